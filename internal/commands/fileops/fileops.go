@@ -1,0 +1,9 @@
+// Package fileops holds the commands that list, copy, move and describe files.
+package fileops
+
+import "github.com/whelk-sh/whelk/command"
+
+// Commands lists the package's commands.
+func Commands() []*command.Command {
+	return []*command.Command{}
+}

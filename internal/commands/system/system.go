@@ -1,0 +1,9 @@
+// Package system holds the commands that tell of the sandbox, or run other commands.
+package system
+
+import "github.com/whelk-sh/whelk/command"
+
+// Commands lists the package's commands.
+func Commands() []*command.Command {
+	return []*command.Command{}
+}
