@@ -5,7 +5,6 @@ import (
 	"iter"
 	"strings"
 	"time"
-	_ "time/tzdata" // zones come with the program, not from the host
 
 	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/files"
