@@ -1,0 +1,149 @@
+package regex
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"strings"
+
+	"github.com/whelk-sh/whelk/internal/budget"
+)
+
+// needle seeks a literal. It looks for its rarest byte with bytes.IndexByte. Where that byte proves common, or has two
+// cases, it looks for two bytes at once, eight positions at a time.
+type needle struct {
+	literal
+	rare, second int // offsets in the text
+	// credit is what IndexByte has skipped, less a price for each stop. The needle seeks pairs while it is negative.
+	credit int
+}
+
+// rarity ranks a byte by how seldom it occurs in code, logs and prose.
+func rarity(c byte) int {
+	const commonFirst = " et\tarnsio\nlcdu0p,fm.h1g()\"/_2=b-:yvx*w3k4{}5S8T6E97ACRI;[]NPDOLFM'B<>#UH&G!+VW\\jq|zXK%Y$`@?QJZ~^"
+	if i := strings.IndexByte(commonFirst, c); i >= 0 {
+		return i
+	}
+	if c >= 0xc0 { // leads a character, and is shared by a whole script
+		return 10
+	}
+	return 60
+}
+
+const (
+	stopPrice = 96
+	maxCredit = 32 * stopPrice
+)
+
+func newNeedle(l literal) needle {
+	n := needle{literal: l, credit: maxCredit}
+	rarest := func(but int) (at int) {
+		best := -1
+		for i := range len(l.text) {
+			if rank := rarity(l.text[i]); rank > best && i != but {
+				at, best = i, rank
+			}
+		}
+		return at
+	}
+	n.rare = rarest(-1)
+	n.second = rarest(n.rare)
+	return n
+}
+
+// caseBit is what to set in a byte so that it equals that at an offset of the text in either case.
+func (n *needle) caseBit(offset int) byte {
+	if n.fold && isLower(n.text[offset]) {
+		return 0x20
+	}
+	return 0
+}
+
+// index returns the first position in [from, limit) at which the needle starts, or -1.
+func (n *needle) index(m *budget.Meter, text []byte, from, limit int) int {
+	limit = min(limit, len(text)-len(n.text)+1)
+	for from < limit {
+		var skip int
+		if n.caseBit(n.rare) == 0 && (n.credit >= 0 || len(n.text) == 1) {
+			if skip = bytes.IndexByte(text[from+n.rare:limit+n.rare], n.text[n.rare]); skip < 0 {
+				n.credit = min(n.credit+limit-from, maxCredit)
+				return -1
+			}
+			if n.credit = min(n.credit+skip-stopPrice, maxCredit); n.credit < 0 {
+				n.credit = -64 << 10
+			}
+		} else {
+			skip = indexPair(text[from+n.rare:limit+n.rare], text[from+n.second:limit+n.second],
+				n.text[n.rare], n.caseBit(n.rare), n.text[n.second], n.caseBit(n.second))
+			if skip < 0 {
+				n.credit = min(n.credit+limit-from, maxCredit)
+				return -1
+			}
+			n.credit = min(n.credit+skip+1, maxCredit)
+		}
+		if from += skip; hasPrefix(text[from:], n.text, n.fold) {
+			return from
+		}
+		n.learn(m, text[from:])
+		from++
+	}
+	return -1
+}
+
+// learn makes the second byte one that would have ruled out a near miss.
+func (n *needle) learn(m *budget.Meter, miss []byte) {
+	if miss[n.second]|n.caseBit(n.second) != n.text[n.second] {
+		return
+	}
+	at := len(n.text) - 1
+	for miss[at]|n.caseBit(at) == n.text[at] {
+		at--
+	}
+	n.second = at
+	m.Step(2 + len(n.text)>>3)
+}
+
+const (
+	ones  = 0x0101010101010101
+	highs = 0x8080808080808080
+)
+
+// indexPair returns the first i at which a[i]|aCase is wantA and b[i]|bCase is wantB, or -1.
+func indexPair(a, b []byte, wantA, aCase, wantB, bCase byte) int {
+	wa, ca, wb, cb := ones*uint64(wantA), ones*uint64(aCase), ones*uint64(wantB), ones*uint64(bCase)
+	zeros := func(x, y []byte) uint64 {
+		w := ((binary.LittleEndian.Uint64(x) | ca) ^ wa) | ((binary.LittleEndian.Uint64(y) | cb) ^ wb)
+		return (w - ones) &^ w
+	}
+	b = b[:len(a)]
+	i := 0
+	for ; i+32 <= len(a); i += 32 {
+		x, y := (*[32]byte)(a[i:]), (*[32]byte)(b[i:])
+		if (zeros(x[:], y[:])|zeros(x[8:], y[8:])|zeros(x[16:], y[16:])|zeros(x[24:], y[24:]))&highs != 0 {
+			break
+		}
+	}
+	for ; i+8 <= len(a); i += 8 {
+		if found := zeros(a[i:], b[i:]) & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
+	}
+	for ; i < len(a); i++ {
+		if a[i]|aCase == wantA && b[i]|bCase == wantB {
+			return i
+		}
+	}
+	return -1
+}
+
+// lastIndexByte is bytes.LastIndexByte, eight bytes at a time.
+func lastIndexByte(text []byte, c byte) int {
+	end := len(text)
+	for ; end >= 8; end -= 8 {
+		w := binary.LittleEndian.Uint64(text[end-8:]) ^ ones*uint64(c)
+		if found := ^((w&^highs + ^uint64(highs)) | w) & highs; found != 0 {
+			return end - 1 - bits.LeadingZeros64(found)>>3
+		}
+	}
+	return bytes.LastIndexByte(text[:end], c)
+}
