@@ -231,3 +231,13 @@ func (v *View) readDir(m *budget.Meter, dir string, mode fs.FileMode, need vfs.N
 	m.Step(4 * len(entries))
 	return entries, nil
 }
+
+// Reads reports whether r reads the file that w writes.
+func (f *Files) Reads(r *stream.Reader, w *stream.Writer) bool {
+	source, ok := r.Source().(*fileSource)
+	if !ok {
+		return false
+	}
+	file := f.view.openAt(source.path)
+	return file != nil && &file.drain.Writer == w
+}

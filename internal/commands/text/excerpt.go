@@ -11,9 +11,10 @@ import (
 
 // excerpt is what head and tail share.
 type excerpt struct {
-	count                         int64
-	counted, inBytes              bool
-	quiet, verbose, zero, started bool
+	lineEnd
+	count                   int64
+	counted, inBytes        bool
+	quiet, verbose, started bool
 }
 
 func (e *excerpt) setCount(value string, inBytes bool) error {
@@ -25,13 +26,6 @@ func (e *excerpt) setCount(value string, inBytes bool) error {
 		return fmt.Errorf("invalid number of bytes: %s", command.Curly(value))
 	}
 	return fmt.Errorf("invalid number of lines: %s", command.Curly(value))
-}
-
-func (e *excerpt) delimiter() byte {
-	if e.zero {
-		return 0
-	}
-	return '\n'
 }
 
 // units counts the bytes or the ended lines of data.
@@ -65,20 +59,24 @@ func (e *excerpt) inputs(c *command.Call) iter.Seq[command.Input] {
 	}
 	return func(yield func(command.Input) bool) {
 		for in := range c.Inputs(c.Args, command.Complaints{Open: "cannot open %q for reading", Read: "error reading %q"}) {
-			if e.verbose || len(c.Args) > 1 && !e.quiet {
-				if e.started {
-					c.Stdout.PutByte('\n')
-				}
-				if e.started = true; in.Name == "-" {
-					in.Name = "standard input"
-				}
-				c.Stdout.PutLine("==> " + in.Name + " <==")
-			}
-			if !yield(in) {
+			if e.putHeading(c, in.Name); !yield(in) {
 				return
 			}
 		}
 	}
+}
+
+func (e *excerpt) putHeading(c *command.Call, name string) {
+	if !e.verbose && (len(c.Args) <= 1 || e.quiet) {
+		return
+	}
+	if e.started {
+		c.Stdout.PutByte('\n')
+	}
+	if e.started = true; name == "-" {
+		name = "standard input"
+	}
+	c.Stdout.PutLine("==> " + name + " <==")
 }
 
 // rewriteCount respells a leading count in the old style, such as -5 or -20c, which starts with one of signs.

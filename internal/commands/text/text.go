@@ -5,5 +5,17 @@ import "github.com/whelk-sh/whelk/command"
 
 // Commands lists the package's commands.
 func Commands() []*command.Command {
-	return []*command.Command{head}
+	return []*command.Command{
+		cat,
+		cut,
+		head,
+		seq,
+		sortCommand,
+		tail,
+		tee,
+		tr,
+		uniq,
+		wc,
+		yes,
+	}
 }

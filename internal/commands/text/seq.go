@@ -1,0 +1,211 @@
+package text
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/whelk-sh/whelk/command"
+	"github.com/whelk-sh/whelk/internal/printf"
+)
+
+type seqOptions struct {
+	separator, terminator, format string
+	separated, terminated, padded bool
+
+	precision, width int
+	directive        printf.Directive
+	before, after    string // the format's text around its directive
+	started          bool
+	formatted        []byte
+}
+
+var seq = command.Define(command.Spec[seqOptions]{
+	Name:    "seq",
+	Usage:   "[OPTION]... [FIRST [INCREMENT]] LAST",
+	Summary: "Print a sequence of numbers.",
+	Syntax:  command.NegativeOperands,
+	Options: func() []command.Option[seqOptions] {
+		return []command.Option[seqOptions]{
+			command.Text("-s --separator=TEXT", "put TEXT between the numbers", func(o *seqOptions, v string) { o.separator, o.separated = v, true }),
+			command.Text("-t --terminator=TEXT", "put TEXT after the last", func(o *seqOptions, v string) { o.terminator, o.terminated = v, true }),
+			command.Flag("-w --equal-width", "pad with zeros to one width", func(o *seqOptions) { o.padded = true }),
+			command.Value("-f --format=FORMAT", "print with one of printf's %e, %f and %g", (*seqOptions).setFormat),
+		}
+	},
+	Run: func(c *command.Call, o *seqOptions) error {
+		if err := operandCount(c, 1, 3); err != nil {
+			return err
+		}
+		if o.padded && o.format != "" {
+			return command.Usagef("format string may not be specified when printing equal width strings")
+		}
+		texts := [3]string{"1", "1", c.Args[len(c.Args)-1]}
+		copy(texts[:2], c.Args[:len(c.Args)-1])
+		var numbers [3]decimal
+		for i, text := range texts {
+			if err := numbers[i].parse(text, i == 2); err != nil {
+				return err
+			}
+		}
+		if strings.Trim(numbers[1].digits, "0") == "" {
+			return command.Usagef("invalid Zero increment value: %s", command.Curly(texts[1]))
+		}
+		if !o.separated {
+			o.separator = "\n"
+		}
+		if !o.terminated {
+			o.terminator = "\n"
+		}
+		if o.count(c, numbers[0], numbers[1], numbers[2]); o.started {
+			c.Stdout.PutString(o.terminator)
+		}
+		return nil
+	},
+})
+
+func (o *seqOptions) setFormat(format string) error {
+	masked := strings.ReplaceAll(format, "%%", "  ")
+	start := strings.IndexByte(masked, '%')
+	if start < 0 {
+		return fmt.Errorf("format %s has no %% directive", command.Curly(format))
+	}
+	directive, length := printf.Parse(format[start+1:])
+	o.format, o.directive = format, directive
+	o.before, o.after = strings.ReplaceAll(format[:start], "%%", "%"), format[start+1+length:]
+	switch {
+	case directive.Verb == 0:
+		return fmt.Errorf("format %s ends in %%", command.Curly(format))
+	case strings.IndexByte("aAeEfFgG", directive.Verb) < 0 || directive.WidthArgument || directive.PrecisionArgument:
+		return fmt.Errorf("format %s has unknown %%%c directive", command.Curly(format), directive.Verb)
+	case strings.Contains(strings.ReplaceAll(o.after, "%%", ""), "%"):
+		return fmt.Errorf("format %s has too many %% directives", command.Curly(format))
+	}
+	o.after = strings.ReplaceAll(o.after, "%%", "%")
+	return nil
+}
+
+// decimal is an exact number: its digits, of which the last precision follow the point.
+type decimal struct {
+	sign, digits string
+	precision    int
+}
+
+// maxDigits is the range of a long double.
+const maxDigits = 4932
+
+func (d *decimal) parse(text string, isLast bool) error {
+	number := strings.ToLower(strings.TrimLeft(text, " \t"))
+	if strings.HasPrefix(number, "-") {
+		d.sign, number = "-", number[1:]
+	} else {
+		number = strings.TrimPrefix(number, "+")
+	}
+	if isLast && (number == "inf" || number == "infinity") {
+		number = "1e99" // beyond any run's reach
+	} else if strings.HasPrefix(number, "0x") {
+		if n, err := strconv.ParseUint(number[2:], 16, 64); err == nil {
+			number = strconv.FormatUint(n, 10)
+		}
+	}
+	mantissa, power, scaled := strings.Cut(number, "e")
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	d.digits, d.precision = whole+fraction, len(fraction)
+	valid := d.digits != "" && len(d.digits) <= maxDigits && !strings.ContainsFunc(d.digits, func(r rune) bool { return r < '0' || r > '9' })
+	if scaled {
+		exponent, err := strconv.Atoi(power)
+		valid, d.precision = valid && err == nil && -maxDigits <= exponent && exponent <= maxDigits, d.precision-exponent
+	}
+	if !valid {
+		return command.Usagef("invalid floating point argument: %s", command.Curly(text))
+	}
+	d.digits, d.precision = d.digits+strings.Repeat("0", max(-d.precision, 0)), max(d.precision, 0)
+	return nil
+}
+
+func (d *decimal) wholeWidth() int { return len(d.sign) + max(len(d.digits)-d.precision, 1) }
+
+// scaled returns the number times ten to the power of precision, cut to an integer, and whether that lost anything.
+func (d *decimal) scaled(precision int) (text string, inexact bool) {
+	kept := max(len(d.digits)-max(d.precision-precision, 0), 0)
+	return d.sign + "0" + d.digits[:kept] + strings.Repeat("0", max(precision-d.precision, 0)), strings.Trim(d.digits[kept:], "0") != ""
+}
+
+func (o *seqOptions) count(c *command.Call, first, step, last decimal) {
+	if o.precision = max(first.precision, step.precision); o.padded {
+		o.width = max(first.wholeWidth(), last.wholeWidth()) + o.precision + min(o.precision, 1)
+	}
+	var texts [3]string
+	var small [3]int64
+	fits, inexact := true, false
+	for i, number := range [...]decimal{first, step, last} {
+		texts[i], inexact = number.scaled(o.precision)
+		n, err := strconv.ParseInt(texts[i], 10, 64)
+		small[i], fits = n, fits && err == nil && n > math.MinInt64/2 && n < math.MaxInt64/2
+	}
+	// Cutting moved the end toward zero, which against the direction of counting takes in one number too many.
+	exclusive := inexact && last.sign != step.sign
+	if fits {
+		o.countSmall(c, small[0], small[1], small[2], exclusive)
+		return
+	}
+	var large [3]big.Int
+	for i, text := range texts {
+		large[i].SetString(text, 10)
+	}
+	for n := &large[0]; n.Cmp(&large[2]) != large[1].Sign() && (!exclusive || n.Cmp(&large[2]) != 0); n.Add(n, &large[1]) {
+		c.Step(32 + n.BitLen())
+		o.put(c, n.Append(nil, 10))
+	}
+}
+
+func (o *seqOptions) countSmall(c *command.Call, n, step, last int64, exclusive bool) {
+	plain := o.precision == 0 && !o.padded && o.format == ""
+	digits := make([]byte, 0, 20)
+	for ; step > 0 && n < last || step < 0 && n > last || n == last && !exclusive; n += step {
+		if c.Step(4); plain && o.started {
+			c.Stdout.PutString(o.separator)
+			c.Stdout.PutInt(n)
+		} else {
+			o.put(c, strconv.AppendInt(digits, n, 10))
+		}
+	}
+}
+
+// put prints a scaled number.
+func (o *seqOptions) put(c *command.Call, digits []byte) {
+	if o.started {
+		c.Stdout.PutString(o.separator)
+	}
+	if o.started = true; o.format != "" {
+		o.putFormatted(c, string(digits)+"e-"+strconv.Itoa(o.precision))
+		return
+	}
+	width := o.width - o.precision - min(o.precision, 1)
+	if digits[0] == '-' {
+		c.Stdout.PutByte('-')
+		digits, width = digits[1:], width-1
+	}
+	whole := max(len(digits)-o.precision, 0)
+	c.Stdout.Repeat('0', max(width, 1)-whole)
+	if c.Stdout.Put(digits[:whole]); o.precision > 0 {
+		c.Stdout.PutByte('.')
+		c.Stdout.Repeat('0', o.precision-len(digits))
+		c.Stdout.Put(digits[whole:])
+	}
+}
+
+func (o *seqOptions) putFormatted(c *command.Call, number string) {
+	// An integer of up to 15 digits is the same in a double, which is much faster to format.
+	if f, err := strconv.ParseFloat(number, 64); err == nil && f == math.Trunc(f) && len(number) < 18 && o.directive.Verb|0x20 != 'a' {
+		o.formatted = o.directive.AppendFloat(&c.Meter, o.formatted[:0], f)
+	} else if value, ok := printf.ParseLongDouble(number); ok {
+		o.formatted = o.directive.AppendLongDouble(&c.Meter, o.formatted[:0], value)
+	}
+	c.Step(32)
+	c.Stdout.PutString(o.before)
+	c.Stdout.Put(o.formatted)
+	c.Stdout.PutString(o.after)
+}
