@@ -10,6 +10,7 @@ package regex
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/vfs"
@@ -288,4 +289,11 @@ func Quote(text string) string {
 		quoted = append(quoted, c)
 	}
 	return string(quoted)
+}
+
+// SpansLines reports whether a match may hold a newline, or depend on the edges of the whole text.
+func (re *Regexp) SpansLines() bool {
+	return re.newline || slices.ContainsFunc(re.code, func(in instruction) bool {
+		return in.set != nil && in.set.narrow.has('\n') || in.assertion == textStart || in.assertion == textEnd
+	})
 }
