@@ -1,9 +1,21 @@
-// Package edit holds the commands that compare and change files.
+// Package edit holds the commands that edit and compare files.
 package edit
 
 import "github.com/whelk-sh/whelk/command"
 
 // Commands lists the package's commands.
 func Commands() []*command.Command {
-	return []*command.Command{}
+	return []*command.Command{
+		sedCommand,
+	}
+}
+
+// readAll returns the content of a file operand, charged to the call.
+func readAll(c *command.Call, name string) ([]byte, error) {
+	r, err := c.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close(r)
+	return r.All(&c.Meter), r.Err()
 }
