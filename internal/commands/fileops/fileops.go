@@ -5,5 +5,27 @@ import "github.com/whelk-sh/whelk/command"
 
 // Commands lists the package's commands.
 func Commands() []*command.Command {
-	return []*command.Command{}
+	return []*command.Command{
+		basename,
+		chmod,
+		cp,
+		dirname,
+		du,
+		install,
+		ln,
+		ls,
+		mkdir,
+		mktemp,
+		mv,
+		readlink,
+		realpath,
+		rm,
+		rmdir,
+		sponge,
+		stat,
+		syncCommand,
+		touch,
+		truncate,
+		unlink,
+	}
 }
