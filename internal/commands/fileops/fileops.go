@@ -11,6 +11,7 @@ func Commands() []*command.Command {
 		cp,
 		dirname,
 		du,
+		file,
 		install,
 		ln,
 		ls,
@@ -25,6 +26,7 @@ func Commands() []*command.Command {
 		stat,
 		syncCommand,
 		touch,
+		tree,
 		truncate,
 		unlink,
 	}

@@ -114,6 +114,8 @@ func (o *lsOptions) sort(c *command.Call, entries []vfs.Info) {
 		switch c.Step(1); o.order {
 		case "time":
 			order = b.ModTime.Compare(a.ModTime)
+		case "mtime": // tree's
+			order = a.ModTime.Compare(b.ModTime)
 		case "size":
 			order = cmp.Compare(b.Size, a.Size)
 		case "extension":
