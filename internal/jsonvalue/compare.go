@@ -9,11 +9,14 @@ import (
 	"github.com/whelk-sh/whelk/internal/budget"
 )
 
-// Compare orders two values as jq sorts them. NaN is below every number, itself included.
+// TooDeep is the result of comparing values that nest more than [MaxDepth] deep.
+const TooDeep = 2
+
+// Compare orders two values as jq sorts them, as -1, 0 or 1. NaN is below every number, itself included.
 func Compare(m *budget.Meter, a, b Value) int { return walkPairs(m, a, b, false) }
 
-// Equal reports whether two values are equal, whatever the order of their keys.
-func Equal(m *budget.Meter, a, b Value) bool { return walkPairs(m, a, b, true) == 0 }
+// Differ is a faster [Compare] whose sign means nothing.
+func Differ(m *budget.Meter, a, b Value) int { return walkPairs(m, a, b, true) }
 
 func compareScalars(m *budget.Meter, a, b Value) int {
 	switch kind := a.Kind(); {
@@ -61,6 +64,8 @@ func walkPairs(m *budget.Meter, a, b Value, onlyEquality bool) int {
 	pending := room[:0]
 	for {
 		switch m.Step(2); {
+		case len(pending) > MaxDepth:
+			return TooDeep
 		case !a.IsContainer() || a.Kind() != b.Kind():
 			if order := compareScalars(m, a, b); order != 0 {
 				return order

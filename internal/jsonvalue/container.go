@@ -183,7 +183,7 @@ const Nobody Owner = 0
 
 // NewOwner returns an owner that owns nothing yet.
 func (h *Heap) NewOwner() Owner {
-	h.owners++
+	h.owners = max(h.owners+1, 1)
 	return h.owners
 }
 
@@ -235,4 +235,28 @@ func (h *Heap) Share(v Value) Value {
 		}
 	}
 	return v
+}
+
+// Without returns a container without the positions that are marked as gone.
+func (h *Heap) Without(v Value, gone []bool) Value {
+	h.Meter.Step(len(gone))
+	c := h.allocate(v.Len())
+	h.Keep(c.as(v.Kind()))
+	keys := v.Keys()
+	if keys != nil {
+		h.Charge(shapeSize + len(keys)*keySize)
+		c.shape = &shape{keys: make([]string, 0, len(keys))}
+	}
+	for i, member := range v.Elements() {
+		if gone[i] {
+			continue
+		}
+		if c.values = append(c.values, member); keys != nil {
+			c.shape.keys = append(c.shape.keys, keys[i])
+		}
+	}
+	if keys != nil {
+		h.reindex(c.shape)
+	}
+	return c.as(v.Kind())
 }
