@@ -9,7 +9,6 @@ package jq
 import (
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/budget"
@@ -84,34 +83,24 @@ func (*Halt) Error() string { return "halt" }
 type machine struct {
 	Config
 	*budget.Budget
-	stack, stackReserved int
-	tail                 tailCall
-	tooDeep              bool
-	regexes              []*pattern
-	printer              *jsonvalue.Printer
-	environment          value
+	stack       budget.Stack
+	tail        tailCall
+	tooDeep     bool
+	regexes     []*pattern
+	printer     *jsonvalue.Printer
+	environment value
 }
 
-const (
-	// stackPerNode is more than the Go stack that the evaluation of one node takes.
-	stackPerNode = 256
-	// maxStack keeps well clear of the Go runtime's own limit, which is fatal, whatever the memory limit.
-	maxStack = strconv.IntSize * 4 << 20
-)
+// stackPerNode is about the Go stack that the evaluation of one node takes.
+const stackPerNode = 192
 
 // enter charges the stack for evaluating a number of nodes, until leave.
 func (m *machine) enter(nodes int) {
 	m.Step(4)
-	if m.stack += nodes * stackPerNode; m.stack > m.stackReserved {
-		more := m.stack - m.stackReserved + 4<<10
-		m.Heap.Meter.Reserve(2 * more) // a stack doubles when it grows
-		if m.stackReserved += more; m.stack > maxStack {
-			m.Exceed(budget.Depth)
-		}
-	}
+	m.stack.Enter(m.Heap.Meter, nodes*stackPerNode)
 }
 
-func (m *machine) leave(nodes int) { m.stack -= nodes * stackPerNode }
+func (m *machine) leave(nodes int) { m.stack.Leave(nodes * stackPerNode) }
 
 func (m *machine) failf(format string, args ...any) error {
 	m.Step(64)

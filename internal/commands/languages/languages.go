@@ -6,6 +6,7 @@ import "github.com/whelk-sh/whelk/command"
 // Commands lists the package's commands.
 func Commands() []*command.Command {
 	return []*command.Command{
+		awkCommand,
 		jqCommand,
 	}
 }
