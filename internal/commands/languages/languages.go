@@ -7,6 +7,8 @@ import "github.com/whelk-sh/whelk/command"
 func Commands() []*command.Command {
 	return []*command.Command{
 		awkCommand,
+		bcCommand,
+		exprCommand,
 		jqCommand,
 	}
 }
