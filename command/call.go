@@ -28,7 +28,9 @@ type Call struct {
 	Meter
 	Name string
 	// Args are the operands, once options are parsed. The command must not change the slice's elements.
-	Args           []string
+	Args []string
+	// Typed are the arguments as they were before that.
+	Typed          []string
 	Stdin          *Reader
 	Stdout, Stderr *Writer
 	Files          Files

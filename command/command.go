@@ -115,7 +115,7 @@ func (d *typed[T]) options() *table[T] {
 }
 
 func (d *typed[T]) run(c *Call) int {
-	c.failure, c.badUsage = d.Failure, d.BadUsage
+	c.failure, c.badUsage, c.Typed = d.Failure, d.BadUsage, c.Args
 	if d.Finishes {
 		defer c.Stdout.Persist(c.Stdout.Persist(true))
 	}
