@@ -12,12 +12,11 @@ import (
 )
 
 type seqOptions struct {
-	separator, terminator, format string
+	format                        floatFormat
+	separator, terminator         string
 	separated, terminated, padded bool
 
 	precision, width int
-	directive        printf.Directive
-	before, after    string // the format's text around its directive
 	started          bool
 	formatted        []byte
 }
@@ -32,14 +31,14 @@ var seq = command.Define(command.Spec[seqOptions]{
 			command.Text("-s --separator=TEXT", "put TEXT between the numbers", func(o *seqOptions, v string) { o.separator, o.separated = v, true }),
 			command.Text("-t --terminator=TEXT", "put TEXT after the last", func(o *seqOptions, v string) { o.terminator, o.terminated = v, true }),
 			command.Flag("-w --equal-width", "pad with zeros to one width", func(o *seqOptions) { o.padded = true }),
-			command.Value("-f --format=FORMAT", "print with one of printf's %e, %f and %g", (*seqOptions).setFormat),
+			command.Value("-f --format=FORMAT", "print with one of printf's %e, %f and %g", func(o *seqOptions, v string) error { return o.format.parse(v, "aAeEfFgG") }),
 		}
 	},
 	Run: func(c *command.Call, o *seqOptions) error {
 		if err := operandCount(c, 1, 3); err != nil {
 			return err
 		}
-		if o.padded && o.format != "" {
+		if o.padded && o.format.Verb != 0 {
 			return command.Usagef("format string may not be specified when printing equal width strings")
 		}
 		texts := [3]string{"1", "1", c.Args[len(c.Args)-1]}
@@ -66,24 +65,30 @@ var seq = command.Define(command.Spec[seqOptions]{
 	},
 })
 
-func (o *seqOptions) setFormat(format string) error {
+// floatFormat is a format with one directive for a number. Its Verb is zero if there is no format.
+type floatFormat struct {
+	printf.Directive
+	before, after string
+}
+
+func (f *floatFormat) parse(format, verbs string) error {
 	masked := strings.ReplaceAll(format, "%%", "  ")
 	start := strings.IndexByte(masked, '%')
 	if start < 0 {
 		return fmt.Errorf("format %s has no %% directive", command.Curly(format))
 	}
 	directive, length := printf.Parse(format[start+1:])
-	o.format, o.directive = format, directive
-	o.before, o.after = strings.ReplaceAll(format[:start], "%%", "%"), format[start+1+length:]
+	f.Directive = directive
+	f.before, f.after = strings.ReplaceAll(format[:start], "%%", "%"), format[start+1+length:]
 	switch {
 	case directive.Verb == 0:
 		return fmt.Errorf("format %s ends in %%", command.Curly(format))
-	case strings.IndexByte("aAeEfFgG", directive.Verb) < 0 || directive.WidthArgument || directive.PrecisionArgument:
+	case strings.IndexByte(verbs, directive.Verb) < 0 || directive.WidthArgument || directive.PrecisionArgument:
 		return fmt.Errorf("format %s has unknown %%%c directive", command.Curly(format), directive.Verb)
-	case strings.Contains(strings.ReplaceAll(o.after, "%%", ""), "%"):
+	case strings.Contains(strings.ReplaceAll(f.after, "%%", ""), "%"):
 		return fmt.Errorf("format %s has too many %% directives", command.Curly(format))
 	}
-	o.after = strings.ReplaceAll(o.after, "%%", "%")
+	f.after = strings.ReplaceAll(f.after, "%%", "%")
 	return nil
 }
 
@@ -162,7 +167,7 @@ func (o *seqOptions) count(c *command.Call, first, step, last decimal) {
 }
 
 func (o *seqOptions) countSmall(c *command.Call, n, step, last int64, exclusive bool) {
-	plain := o.precision == 0 && !o.padded && o.format == ""
+	plain := o.precision == 0 && !o.padded && o.format.Verb == 0
 	digits := make([]byte, 0, 20)
 	for ; step > 0 && n < last || step < 0 && n > last || n == last && !exclusive; n += step {
 		if c.Step(4); plain && o.started {
@@ -179,7 +184,7 @@ func (o *seqOptions) put(c *command.Call, digits []byte) {
 	if o.started {
 		c.Stdout.PutString(o.separator)
 	}
-	if o.started = true; o.format != "" {
+	if o.started = true; o.format.Verb != 0 {
 		o.putFormatted(c, string(digits)+"e-"+strconv.Itoa(o.precision))
 		return
 	}
@@ -199,13 +204,13 @@ func (o *seqOptions) put(c *command.Call, digits []byte) {
 
 func (o *seqOptions) putFormatted(c *command.Call, number string) {
 	// An integer of up to 15 digits is the same in a double, which is much faster to format.
-	if f, err := strconv.ParseFloat(number, 64); err == nil && f == math.Trunc(f) && len(number) < 18 && o.directive.Verb|0x20 != 'a' {
-		o.formatted = o.directive.AppendFloat(&c.Meter, o.formatted[:0], f)
+	if f, err := strconv.ParseFloat(number, 64); err == nil && f == math.Trunc(f) && len(number) < 18 && o.format.Verb|0x20 != 'a' {
+		o.formatted = o.format.AppendFloat(&c.Meter, o.formatted[:0], f)
 	} else if value, ok := printf.ParseLongDouble(number); ok {
-		o.formatted = o.directive.AppendLongDouble(&c.Meter, o.formatted[:0], value)
+		o.formatted = o.format.AppendLongDouble(&c.Meter, o.formatted[:0], value)
 	}
 	c.Step(32)
-	c.Stdout.PutString(o.before)
+	c.Stdout.PutString(o.format.before)
 	c.Stdout.Put(o.formatted)
-	c.Stdout.PutString(o.after)
+	c.Stdout.PutString(o.format.after)
 }

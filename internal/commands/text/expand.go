@@ -1,0 +1,159 @@
+package text
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/whelk-sh/whelk/command"
+)
+
+// tabOptions are those of expand and unexpand.
+type tabOptions struct {
+	stops            []int
+	every, more      int // the distance of the stops after the last, from the line's start or from that stop
+	all, leadingOnly bool
+
+	column, blanks int
+	past           bool // the line's leading blanks
+}
+
+func tabStops() command.Option[tabOptions] {
+	return command.Value("-NUM -t --tabs=LIST", "stops every N columns instead of 8, or at a list of them", func(o *tabOptions, list string) error {
+		o.all = true
+		for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ' ' }) {
+			var n int
+			switch err := setNumber(&n, strings.TrimPrefix(item, "/"), 0, ""); {
+			case err != nil:
+				return fmt.Errorf("tab size contains invalid character(s): %s", command.Curly(strings.TrimLeft(item, "0123456789")))
+			case n == 0:
+				return errors.New("tab size cannot be 0")
+			case item[0] == '/':
+				o.every = n
+			case item[0] == '+':
+				o.more = n
+			case len(o.stops) > 0 && n <= o.stops[len(o.stops)-1]:
+				return errors.New("tab sizes must be ascending")
+			default:
+				o.stops = append(o.stops, n)
+			}
+		}
+		return nil
+	})
+}
+
+// nextStop returns false past the last of a list of stops.
+func (o *tabOptions) nextStop(column int) (int, bool) {
+	i, _ := slices.BinarySearch(o.stops, column+1)
+	origin, every := 0, o.every
+	switch {
+	case i < len(o.stops):
+		return o.stops[i], true
+	case o.more > 0 && i > 0:
+		origin, every = o.stops[i-1], o.more
+	case every == 0 && i > 1:
+		return column + 1, false
+	case every == 0 && i == 1:
+		every = o.stops[0]
+	}
+	every = cmp.Or(every, o.more, 8)
+	return column + every - (column-origin)%every, true
+}
+
+// putOther writes a byte that is not converted.
+func (o *tabOptions) putOther(w *command.Writer, b byte) {
+	w.PutByte(b)
+	switch o.past = o.past || !isBlank(b); b {
+	case '\n':
+		o.column, o.past = 0, false
+	case '\b':
+		o.column = max(o.column-1, 0)
+	default:
+		o.column++
+	}
+}
+
+var expand = command.Define(command.Spec[tabOptions]{
+	Name:    "expand",
+	Usage:   "[OPTION]... [FILE]...",
+	Summary: "Turn tabs into spaces.",
+	Options: func() []command.Option[tabOptions] {
+		return []command.Option[tabOptions]{
+			tabStops(),
+			command.Flag("-i --initial", "only those at the start of a line", func(o *tabOptions) { o.leadingOnly = true }),
+		}
+	},
+	Run: func(c *command.Call, o *tabOptions) error {
+		for in := range inputs(c) {
+			for piece := range pieces(c, in.Reader) {
+				for _, b := range piece {
+					if b != '\t' || o.past && o.leadingOnly {
+						o.putOther(c.Stdout, b)
+						continue
+					}
+					stop, _ := o.nextStop(o.column)
+					c.Stdout.Repeat(' ', stop-o.column)
+					o.column = stop
+				}
+			}
+		}
+		return nil
+	},
+})
+
+var unexpand = command.Define(command.Spec[tabOptions]{
+	Name:    "unexpand",
+	Usage:   "[OPTION]... [FILE]...",
+	Summary: "Turn the spaces at the start of each line into tabs.",
+	Options: func() []command.Option[tabOptions] {
+		return []command.Option[tabOptions]{
+			tabStops(),
+			command.Flag("-a --all", "those within lines too, as -t implies", func(o *tabOptions) { o.all = true }),
+			command.Flag("--first-only", "not those, whatever else is given", func(o *tabOptions) { o.leadingOnly = true }),
+		}
+	},
+	Run: func(c *command.Call, o *tabOptions) error {
+		for in := range inputs(c) {
+			for piece := range pieces(c, in.Reader) {
+				for _, b := range piece {
+					o.unexpand(c.Stdout, b)
+				}
+			}
+		}
+		o.putBlanks(c.Stdout)
+		return nil
+	},
+})
+
+func (o *tabOptions) unexpand(w *command.Writer, b byte) {
+	if (b == ' ' || b == '\t') && (!o.past || o.all && !o.leadingOnly) {
+		if stop, ok := o.nextStop(o.column + o.blanks); ok && b == ' ' {
+			o.blanks++
+			return
+		} else if ok {
+			o.blanks = stop - o.column
+			o.putTabs(w)
+			return
+		}
+	}
+	o.putBlanks(w)
+	o.putOther(w, b)
+}
+
+func (o *tabOptions) putTabs(w *command.Writer) {
+	for stop, ok := o.nextStop(o.column); ok && stop <= o.column+o.blanks; stop, ok = o.nextStop(o.column) {
+		w.PutByte('\t')
+		o.column, o.blanks = stop, o.column+o.blanks-stop
+	}
+}
+
+// putBlanks leaves a single space as it is.
+func (o *tabOptions) putBlanks(w *command.Writer) {
+	if o.blanks > 1 {
+		o.putTabs(w)
+	}
+	w.Repeat(' ', o.blanks)
+	o.column, o.blanks = o.column+o.blanks, 0
+}
