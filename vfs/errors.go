@@ -58,3 +58,6 @@ var (
 
 // Missing reports whether err says that a path leads nowhere.
 func Missing(err error) bool { return errors.Is(err, ErrNotExist) || errors.Is(err, ErrNotDir) }
+
+// ErrSpecialFile refuses a FIFO, a socket or a device of the host.
+var ErrSpecialFile = &Refusal{Reason: "opening a FIFO, socket or device of the host is not supported"}

@@ -73,3 +73,17 @@ func AllOf(sieves []Sieve) Sieve {
 		return true
 	}
 }
+
+// Guard says beforehand whether a store would refuse a change, so that a set of changes can be made all or not at all.
+type Guard interface {
+	// Permit checks that path may become an entry of a mode, or be removed if content is nil. Content gives a file's
+	// bytes or a link's target, and is called only if they matter.
+	Permit(ctx context.Context, path string, mode fs.FileMode, content func() ([]byte, error)) error
+}
+
+// StateKeeper stores a shell's working directory, variables and functions beside the files, in the same commits.
+type StateKeeper interface {
+	// State returns what SetState last stored, or nothing.
+	State(ctx context.Context) ([]byte, error)
+	SetState(ctx context.Context, state []byte) error
+}

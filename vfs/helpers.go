@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -156,4 +157,67 @@ func Split(path string) (dir, name string) {
 // Within reports whether the clean path is dir or lies under it.
 func Within(path, dir string) bool {
 	return strings.HasPrefix(path, dir) && (len(path) == len(dir) || dir == "/" || path[len(dir)] == '/')
+}
+
+// ContentOf returns a link's target, or the bytes of a file that is small enough to be looked over.
+func ContentOf(ctx context.Context, tx Tx, name string, info Info) ([]byte, error) {
+	if info.IsSymlink() {
+		target, err := tx.Readlink(ctx, name)
+		return []byte(target), err
+	}
+	file, err := tx.Open(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ReadSmall(ctx, file)
+}
+
+// ReadSmall is [ContentOf] for an open file.
+func ReadSmall(ctx context.Context, file File) (data []byte, err error) {
+	if file.Info().Size > 1<<20 {
+		return nil, &Refusal{Reason: "a file of this name that is larger than 1 MiB is not supported"}
+	}
+	err = StreamFile(ctx, file, func(p []byte) error {
+		data = append(data, p...)
+		return nil
+	})
+	return data, err
+}
+
+// CopyFile publishes a file of one transaction in another.
+func CopyFile(ctx context.Context, from Tx, fromName string, to Tx, toName string, how Publication) error {
+	draft, err := to.Draft(ctx, toName)
+	if err != nil {
+		return err
+	}
+	defer draft.Close()
+	if err := Stream(ctx, from, fromName, func(p []byte) error { return draft.Append(ctx, p) }); err != nil {
+		return err
+	}
+	return draft.Publish(ctx, toName, how)
+}
+
+// RemoveAll removes an entry and whatever is under it, whatever their modes.
+func RemoveAll(ctx context.Context, tx Tx, name string, now time.Time) error {
+	err := tx.Remove(ctx, name, now)
+	if !errors.Is(err, ErrNotEmpty) {
+		return err
+	}
+	if remover, ok := tx.(TreeRemover); ok {
+		if err := remover.RemoveTree(ctx, name, now); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
+	entries, err := tx.ReadDir(ctx, name, 0)
+	if len(name) > MaxPath {
+		err = ErrNameTooLong
+	}
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = cmp.Or(ctx.Err(), RemoveAll(ctx, tx, Join(name, entries[i].Name), now))
+	}
+	if err != nil {
+		return err
+	}
+	return tx.Remove(ctx, name, now)
 }

@@ -188,6 +188,9 @@ func (b *Budget) Abort(fault error) {
 	panic(b.halt(&Stop{Fault: fault}))
 }
 
+// Halt is Abort for a caller that must not be unwound. The run ends at its next step.
+func (b *Budget) Halt(fault error) { b.halt(&Stop{Fault: fault}) }
+
 // Absorb records a recovered panic as the reason that the run ends.
 func (b *Budget) Absorb(recovered any) {
 	stop, ok := recovered.(*Stop)

@@ -50,6 +50,9 @@ func (f *Files) Open(path string) (*stream.Reader, error) {
 		return stream.NewReader(f.view.budget, directorySource{}), nil
 	}
 	v := f.view
+	if !at.info.IsRegular() {
+		return nil, v.screen(at.path, vfs.ErrSpecialFile)
+	}
 	source, err := v.openSource(v.budget, at.path, at.info)
 	if err != nil {
 		return nil, v.screen(at.path, err)

@@ -157,6 +157,19 @@ func (v *View) Commit(ctx context.Context) error {
 	return nil
 }
 
+// CommitStore is Commit for one store.
+func (v *View) CommitStore(ctx context.Context, store vfs.FS) error {
+	for _, m := range v.mounts {
+		if m.tx != nil && m.FS == store {
+			return m.tx.Commit(ctx)
+		}
+	}
+	return nil
+}
+
+// Touched reports whether the run has used any store.
+func (v *View) Touched() bool { return v.mounts != nil }
+
 // Rollback undoes what has not been committed.
 func (v *View) Rollback(ctx context.Context) (err error) {
 	for i := range v.mounts {

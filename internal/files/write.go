@@ -157,6 +157,8 @@ func (f *Files) Create(path string, way vfs.Way, mode fs.FileMode) (*Output, err
 		err = vfs.ErrIsDir
 	case !at.exists || way == vfs.Replace:
 		err = v.mayChangeEntries(at.path)
+	case !at.info.IsRegular():
+		err = v.screen(at.path, vfs.ErrSpecialFile)
 	case at.info.Mode&0o200 == 0:
 		err = vfs.ErrPermission
 	}

@@ -7,6 +7,7 @@ package sched
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/whelk-sh/whelk/internal/budget"
 )
@@ -55,6 +56,7 @@ type Scheduler struct {
 	completed []*wait
 	wakeup    chan struct{}
 	waits     int
+	slept     time.Duration
 	returned  chan struct{}
 }
 
@@ -115,6 +117,9 @@ func (t *Task) Done() bool { return t.done }
 
 // Dying reports whether a signal sent by Kill is unwinding the task, so that no command may recover from it.
 func (t *Task) Dying() bool { return t.dying }
+
+// Revive says that the signal has unwound all that it was meant for.
+func (t *Task) Revive() { t.dying = false }
 
 // Wait parks the current task until t has ended.
 func (t *Task) Wait() {

@@ -44,8 +44,13 @@ func (s *Scheduler) Sleep(d time.Duration) {
 	}
 	w := s.begin()
 	defer time.AfterFunc(d, func() { s.complete(w) }).Stop()
+	until := s.slept + d
 	s.finish(w)
+	s.slept = max(s.slept, until)
 }
+
+// Slept is the time that has passed in sleeps, where those that overlap count once.
+func (s *Scheduler) Slept() time.Duration { return s.slept }
 
 func (s *Scheduler) begin() *wait {
 	s.Checkpoint()

@@ -22,10 +22,15 @@ type Pipe struct {
 
 // NewPipe returns a pipe. Both ends must be closed.
 func NewPipe(s *sched.Scheduler) *Pipe {
-	p := &Pipe{scheduler: s}
-	p.Writer.sink = p
-	p.Reader.Init(s.Budget(), (*pipeSource)(p))
+	p := new(Pipe)
+	p.Init(s)
 	return p
+}
+
+// Init readies a zero Pipe.
+func (p *Pipe) Init(s *sched.Scheduler) {
+	p.scheduler, p.Writer.sink = s, p
+	p.Reader.Init(s.Budget(), (*pipeSource)(p))
 }
 
 // overflow is also reached by the first write after the pipe was emptied, since that one must wake the reader.
@@ -91,6 +96,8 @@ func (s *pipeSource) Next() ([]byte, error) {
 	s.writers.WakeAll()
 	return chunk, nil
 }
+
+func (s *pipeSource) Ready() bool { return len(s.Writer.buf) > 0 || s.writerGone }
 
 func (s *pipeSource) Close() {
 	s.readerGone = true

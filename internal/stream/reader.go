@@ -230,3 +230,23 @@ func (r *Reader) Skip(n int64) int64 {
 	}
 	return skipped
 }
+
+// Ready reports whether reading would return at once, with data or with the end.
+func (r *Reader) Ready() bool {
+	slow, ok := r.source.(interface{ Ready() bool })
+	return !ok || r.Buffered() > 0 || slow.Ready()
+}
+
+// Text is a Source of bytes in memory, which its owner has charged.
+type Text struct{ Data []byte }
+
+// Next implements Source.
+func (t *Text) Next() (data []byte, err error) {
+	if data, t.Data = t.Data, nil; len(data) == 0 {
+		err = io.EOF
+	}
+	return data, err
+}
+
+// Close implements Source.
+func (*Text) Close() {}

@@ -52,6 +52,9 @@ func Parse(m *budget.Meter, source string, line int) (script *Script, err *Error
 	}
 	b.script.Lines = p.lineCommands()
 	b.plan()
+	for _, f := range b.script.Functions {
+		f.Pinned = len(source) / len(b.script.Functions)
+	}
 	return &b.script, nil
 }
 

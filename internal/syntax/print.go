@@ -283,3 +283,10 @@ func (p *printer) redirects(redirects []*Redirect) {
 		p.put(r.Target.Text)
 	}
 }
+
+// String returns the command as BASH_COMMAND shows it.
+func (c *Simple) String() string {
+	var p printer
+	p.simple(c)
+	return p.String()
+}

@@ -106,6 +106,8 @@ type (
 		Name string
 		Body Command
 		Text string
+		// Pinned is its share of the memory of the whole script, which it keeps alive.
+		Pinned int
 	}
 
 	// Arithmetic is (( … )).

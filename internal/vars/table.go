@@ -43,8 +43,8 @@ type Frozen struct {
 	held int
 }
 
-// Size is the memory that the variables hold, apart from those shared by every shell.
-func (f Frozen) Size() int { return f.held }
+// Get is [Table.Get].
+func (f Frozen) Get(name Name) *Variable { return (&Table{root: f.root}).Get(name) }
 
 const topPayer = 1
 

@@ -1,0 +1,56 @@
+// Command whelk runs Bash scripts in a sandbox.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// exitStatus is an error that only sets the process's status.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() { os.Exit(execute(os.Args[1:])) }
+
+func execute(args []string) int {
+	// A reader that has gone is an error to handle, so that open files are dealt with before the process ends.
+	signal.Ignore(syscall.SIGPIPE)
+	root := rootCommand()
+	root.SetArgs(args)
+	err := root.ExecuteContext(context.Background())
+	status, isStatus := errors.AsType[exitStatus](err)
+	switch {
+	case err == nil || isStatus:
+		return int(status)
+	case errors.Is(err, syscall.EPIPE):
+		return 141
+	case errors.Is(err, context.Canceled):
+		return 130
+	}
+	fmt.Fprintln(os.Stderr, "whelk:", err)
+	return 2
+}
+
+// interruptible returns a context that Ctrl-C and SIGTERM cancel.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+}
+
+func rootCommand() *cobra.Command {
+	root := runCommand()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.CompletionOptions.HiddenDefaultCmd = true
+	root.AddCommand(subcommands()...)
+	return root
+}
+
+func subcommands() []*cobra.Command {
+	return []*cobra.Command{}
+}

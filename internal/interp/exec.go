@@ -1,0 +1,419 @@
+package interp
+
+import (
+	"github.com/whelk-sh/whelk/internal/stream"
+	"github.com/whelk-sh/whelk/internal/syntax"
+	"github.com/whelk-sh/whelk/internal/vars"
+)
+
+// frameSize is charged for the Go stack of each command under way.
+const frameSize = 1024
+
+// runText parses and runs a whole text, one level of recursion being the caller's to charge.
+func (sh *Shell) runText(source, origin string, line int) {
+	defer sh.meter.ReleaseTo(sh.meter.Held())
+	script := sh.parse(source, origin, line)
+	if script == nil {
+		sh.status = 2
+		return
+	}
+	if len(script.Lines) == 0 {
+		sh.status = 0
+	}
+	for _, c := range script.Lines {
+		if sh.flow != flowing || sh.has(optNoexec) {
+			return
+		}
+		sh.runLine(c)
+	}
+}
+
+// parse returns a planned script, or reports why there is none. Origin names the text in messages.
+func (sh *Shell) parse(source, origin string, line int) *syntax.Script {
+	script, err := syntax.Parse(&sh.meter, source, line)
+	if err == nil {
+		err = sh.refusedCommand(script)
+	}
+	if err == nil && script.Warnings == nil {
+		return script
+	}
+	switch {
+	case origin == "":
+		origin = sh.name + ": -c"
+	case origin != sh.file:
+		origin = sh.name + ": " + origin
+	}
+	if err == nil {
+		for _, warning := range script.Warnings {
+			sh.stderr().PutLine(origin + ": " + warning.Error())
+		}
+		return script
+	}
+	message := origin + ": " + err.Error()
+	if err.Refusal {
+		sh.run.Host.Notice(message)
+	}
+	if sh.stderr().PutLine(message); err.Source != "" {
+		sh.stderr().Printf("%s: line %d: `%s'\n", origin, err.Line, err.Source)
+	}
+	return nil
+}
+
+// refusedCommand finds a use of a builtin that whelk lacks for good, so that the script does not start.
+func (sh *Shell) refusedCommand(script *syntax.Script) *syntax.Error {
+	var defined map[string]bool
+	for _, c := range script.Commands {
+		if len(c.Words) == 0 || !c.Words[0].Plain {
+			continue
+		}
+		name := c.Words[0].Value
+		if what := refusedForGood(name); what != "" && sh.tables.functions[name] == nil {
+			if defined == nil {
+				defined = make(map[string]bool)
+				for _, f := range script.Functions {
+					defined[f.Name] = true
+				}
+			}
+			if !defined[name] {
+				return &syntax.Error{Line: c.Line, Message: name + ": " + what + " is not supported", Refusal: true}
+			}
+		}
+	}
+	return nil
+}
+
+// runLine runs a complete command, which is as far as an abort that is not fatal reaches.
+func (sh *Shell) runLine(c syntax.Command) {
+	conditions, loops, words, scratch, holes := sh.conditions, sh.loops, len(sh.words), len(sh.scratch), len(sh.holes)
+	held, processes := sh.meter.Held(), len(sh.processes)
+	finished := false
+	defer func() {
+		if finished || sh.meter.Stopped() != nil {
+			return
+		}
+		recovered := recover()
+		failure, ok := recovered.(abort)
+		if !ok || failure.fatal {
+			panic(recovered)
+		}
+		sh.conditions, sh.loops, sh.status, sh.arithmeticError = conditions, loops, failure.status, ""
+		sh.words, sh.scratch, sh.holes = sh.words[:words], sh.scratch[:scratch], sh.holes[:holes]
+		sh.meter.ReleaseTo(held)
+		if sh.closeProcesses(processes); sh.has(optErrexit) && conditions == 0 {
+			sh.flow = exiting
+		}
+	}()
+	sh.exec(c)
+	finished = true
+}
+
+// exec runs a command, which may be nil, and leaves its status in the shell.
+func (sh *Shell) exec(c syntax.Command) {
+	held, words, processes := sh.meter.Held(), len(sh.words), len(sh.processes)
+	sh.meter.Step(4)
+	sh.meter.Reserve(frameSize)
+	switch c := c.(type) {
+	case *syntax.Simple:
+		sh.simple(c)
+		sh.settle()
+	case *syntax.Sequence:
+		for i := 0; i < len(c.Commands) && sh.flow == flowing; i++ {
+			sh.exec(c.Commands[i])
+		}
+	case *syntax.AndOr:
+		sh.andOr(c)
+	case *syntax.Group:
+		sh.exec(c.Body)
+	case *syntax.If:
+		sh.ifCommand(c)
+	case *syntax.Arithmetic:
+		sh.line = c.Line
+		n, ok := sh.arithmeticCommand(c.Expression)
+		sh.status = statusOf(ok && n != 0)
+		sh.settle()
+	case *syntax.Conditional:
+		sh.line = c.Line
+		sh.status = sh.conditional(c.Test)
+		sh.settle()
+	case nil:
+		sh.status = 0
+	default:
+		sh.compound(c)
+	}
+	if len(sh.words) > words {
+		clear(sh.words[words:])
+		sh.words = sh.words[:words]
+	}
+	sh.meter.ReleaseTo(held)
+	if len(sh.processes) > processes {
+		sh.closeProcesses(processes)
+	}
+	if sh.pending != nil {
+		sh.deliverSignals()
+	}
+}
+
+func (sh *Shell) compound(c syntax.Command) {
+	switch c := c.(type) {
+	case *syntax.Pipeline:
+		sh.pipeline(c)
+	case *syntax.Background:
+		sh.background(c)
+	case *syntax.Redirected:
+		sh.line = c.Line
+		if !sh.withRedirections(c.Redirects, func() { sh.exec(c.Command) }) {
+			sh.settle()
+		}
+	case *syntax.Subshell:
+		child := sh.fork()
+		child.loops = 0
+		sh.status = child.contain(func() { child.exec(c.Body) })
+		sh.settle()
+	case *syntax.While:
+		sh.while(c)
+	case *syntax.For:
+		sh.forEach(c)
+	case *syntax.ArithmeticFor:
+		sh.arithmeticFor(c)
+	case *syntax.Case:
+		sh.caseCommand(c)
+	case *syntax.Function:
+		sh.define(c)
+	}
+}
+
+func statusOf(success bool) int {
+	if success {
+		return 0
+	}
+	return 1
+}
+
+// settle ends a command that is a pipeline by itself.
+func (sh *Shell) settle() {
+	if sh.pipeStatus, sh.lastStatus = nil, sh.status; sh.status != 0 {
+		sh.failed()
+	}
+}
+
+// failed applies the ERR trap and set -e.
+func (sh *Shell) failed() {
+	if sh.conditions > 0 || sh.flow != flowing {
+		return
+	}
+	if sh.runTrap(trapError); sh.has(optErrexit) {
+		sh.flow = exiting
+	}
+}
+
+// holds runs a command whose failure is an answer and not an error.
+func (sh *Shell) holds(c syntax.Command) bool {
+	sh.conditions++
+	sh.exec(c)
+	sh.conditions--
+	return sh.status == 0
+}
+
+func (sh *Shell) andOr(c *syntax.AndOr) {
+	for i, link := range c.Links {
+		switch {
+		case sh.flow != flowing:
+			return
+		case i > 0 && link.And != (sh.status == 0):
+		case i == len(c.Links)-1:
+			sh.exec(link.Command)
+		default:
+			sh.holds(link.Command)
+		}
+	}
+}
+
+func (sh *Shell) ifCommand(c *syntax.If) {
+	for _, branch := range c.Branches {
+		holds := sh.holds(branch.Condition)
+		if sh.flow != flowing {
+			return
+		}
+		if holds {
+			sh.exec(branch.Body)
+			return
+		}
+	}
+	sh.exec(c.Else)
+}
+
+// leavesLoop takes in a break or continue, and reports whether the loop is over.
+func (sh *Shell) leavesLoop() bool {
+	if sh.flow == flowing {
+		return false
+	}
+	if sh.flow > continuing {
+		return true
+	}
+	if sh.levels--; sh.levels > 0 {
+		return true
+	}
+	leaves := sh.flow == breaking
+	sh.flow = flowing
+	return leaves
+}
+
+func (sh *Shell) while(c *syntax.While) {
+	status := 0
+	for sh.loops++; ; {
+		holds := sh.holds(c.Condition)
+		if sh.flow != flowing {
+			if sh.meter.Loop(); sh.leavesLoop() {
+				break
+			}
+			continue
+		}
+		if holds == c.Until {
+			sh.status = status
+			break
+		}
+		sh.meter.Loop()
+		sh.exec(c.Body)
+		if status = sh.status; sh.leavesLoop() {
+			break
+		}
+	}
+	sh.loops--
+}
+
+func (sh *Shell) forEach(c *syntax.For) {
+	if sh.line = c.Line; !vars.IsName(c.Name.Text) {
+		sh.status = sh.complain("`%s': not a valid identifier", c.Name.Text)
+		return
+	}
+	values := sh.params
+	if c.In {
+		start := len(sh.words)
+		for _, w := range c.Words {
+			if !sh.jsonElements(w) {
+				sh.expandFields(w)
+			}
+		}
+		values = sh.words[start:]
+	}
+	if len(values) == 0 {
+		sh.status = 0
+	}
+	sh.loops++
+	for _, value := range values {
+		if sh.meter.Loop(); sh.has(optXtrace) {
+			sh.traceFor(c)
+		}
+		if sh.vars.Get(c.Name).Is(vars.Reference) {
+			sh.vars.SetText(sh.vars.Edit(c.Name), value)
+		} else if !sh.set(place{name: c.Name}, value, false) {
+			sh.status = 1
+			break
+		}
+		if sh.exec(c.Body); sh.leavesLoop() {
+			break
+		}
+	}
+	sh.loops--
+}
+
+func (sh *Shell) arithmeticFor(c *syntax.ArithmeticFor) {
+	status, ok := 0, true
+	evaluate := func(w *syntax.Word) (n int64) {
+		if sh.line, n = c.Line, 1; ok && !isBlank(w.Text) {
+			n, ok = sh.arithmeticCommand(w)
+		}
+		return n
+	}
+	sh.loops++
+	for evaluate(c.Start); evaluate(c.Condition) != 0 && ok; evaluate(c.Step) {
+		sh.meter.Loop()
+		sh.exec(c.Body)
+		if status = sh.status; sh.leavesLoop() {
+			break
+		}
+	}
+	if sh.loops--; !ok {
+		status = 1
+	}
+	sh.status = status
+}
+
+func isBlank(text string) bool {
+	for i := range len(text) {
+		if text[i] > ' ' {
+			return false
+		}
+	}
+	return true
+}
+
+func (sh *Shell) caseCommand(c *syntax.Case) {
+	if sh.line = c.Line; sh.has(optXtrace) {
+		sh.trace("case " + c.Subject.Text + " in")
+	}
+	subject, ran, fallThrough := sh.expandText(c.Subject), false, false
+	for i := range c.Clauses {
+		clause, matches := &c.Clauses[i], fallThrough
+		for j := 0; j < len(clause.Patterns) && !matches; j++ {
+			matches = sh.pattern(clause.Patterns[j], sh.matchOptions(subject)).Match(&sh.meter, subject)
+		}
+		if !matches {
+			continue
+		}
+		sh.exec(clause.Body)
+		if ran, fallThrough = true, clause.Terminator == ";&"; clause.Terminator == ";;" || sh.flow != flowing {
+			return
+		}
+	}
+	if !ran {
+		sh.status = 0
+	}
+}
+
+// substitute runs a command substitution, and returns its output without final newlines.
+func (sh *Shell) substitute(body syntax.Command) string {
+	var capture struct {
+		stream.Buffer
+		description description
+	}
+	capture.Init(sh.meter.Budget)
+	defer capture.Free()
+	out := &capture.description
+	out.writer, out.users = &capture.Writer, 1
+
+	child := sh.fork()
+	child.assignDescriptor(1, out)
+	child.jobs = sh.jobs[:len(sh.jobs):len(sh.jobs)] // so that $(jobs -p) sees them
+	if child.traceLevel++; !sh.has(optInheritErrexit) {
+		child.options &^= optErrexit
+	}
+	sh.status = child.contain(func() {
+		if c, ok := body.(*syntax.Simple); ok && isFileRead(c) {
+			child.status = 0
+			child.withRedirections(c.Redirects, func() { child.stdout().Copy(child.stdin()) })
+			return
+		}
+		child.exec(body)
+	})
+	for sh.substituted = true; out.users > 0; { // a job that it started may still write
+		out.closed.Park(&sh.run.Scheduler)
+	}
+	return sh.substitutionText(capture.Bytes())
+}
+
+// isFileRead recognises $(< file).
+func isFileRead(c *syntax.Simple) bool {
+	return len(c.Words) == 0 && len(c.Assignments) == 0 && len(c.Redirects) == 1 && c.Redirects[0].Operator == "<" && c.Redirects[0].FD <= 0
+}
+
+func (sh *Shell) substitutionText(output []byte) string {
+	if kept := withoutNULs(output); len(kept) < len(output) {
+		sh.complain("warning: command substitution: ignored null byte in input")
+		output = kept
+	}
+	for len(output) > 0 && output[len(output)-1] == '\n' {
+		output = output[:len(output)-1]
+	}
+	return sh.keep(output)
+}

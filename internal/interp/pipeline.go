@@ -1,0 +1,217 @@
+package interp
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/whelk-sh/whelk/internal/stream"
+	"github.com/whelk-sh/whelk/internal/syntax"
+	"github.com/whelk-sh/whelk/internal/vars"
+)
+
+func (sh *Shell) pipeline(c *syntax.Pipeline) {
+	if c.Timed {
+		defer sh.reportTime(c.POSIX, sh.run.elapsed())
+	}
+	if c.Negated {
+		sh.conditions++
+	}
+	if len(c.Stages) == 1 {
+		sh.exec(c.Stages[0])
+	} else {
+		sh.runStages(c.Stages)
+	}
+	switch {
+	case c.Negated:
+		if sh.conditions--; sh.flow != exiting && sh.flow != returning {
+			sh.status = statusOf(sh.status != 0)
+		}
+	case sh.status != 0 && len(c.Stages) > 1:
+		sh.failed()
+	}
+}
+
+// newPipe returns the two ends of a pipe.
+func (sh *Shell) newPipe() (readEnd, writeEnd *description) {
+	p := new(struct {
+		stream.Pipe
+		read, write description
+	})
+	p.Init(&sh.run.Scheduler)
+	p.read = description{reader: &p.Reader, users: 1, owned: true}
+	p.write = description{writer: &p.Writer, users: 1, pipe: &p.Pipe}
+	return &p.read, &p.write
+}
+
+// runStages runs the last stage on this task, so that its reading drives the others.
+func (sh *Shell) runStages(stages []syntax.Command) {
+	last := len(stages) - 1
+	jobs := make([]*job, 0, 8)
+	lastInShell := sh.has(optLastpipe)
+	if lastInShell {
+		sh.renew()
+	}
+	var input *description
+	for _, stage := range stages[:last] {
+		child := sh.stage(stage, input)
+		var output *description
+		input, output = sh.newPipe()
+		child.assignDescriptor(1, output)
+		jobs = append(jobs, child.spawn(func() { child.runStage(stage) }, nil))
+	}
+	statuses := make([]int, len(stages))
+	if lastInShell {
+		func() {
+			defer sh.restore([]descriptor{sh.replace(0, input)})
+			sh.exec(stages[last])
+		}()
+		statuses[last] = sh.status
+	} else {
+		child := sh.stage(stages[last], input)
+		statuses[last] = child.contain(func() { child.runStage(stages[last]) })
+	}
+	for i, j := range jobs {
+		statuses[i] = j.Wait()
+	}
+	sh.pipeStatus, sh.status = statuses, statuses[last]
+	for i := last; i >= 0 && sh.status == 0 && sh.has(optPipefail); i-- {
+		sh.status = statuses[i]
+	}
+}
+
+func (sh *Shell) stage(c syntax.Command, input *description) *Shell {
+	child := sh.fork()
+	if child.jobs = slices.Clip(sh.jobs); input != nil {
+		child.assignDescriptor(0, input)
+	}
+	if _, simple := c.(*syntax.Simple); simple {
+		child.subshells--
+	}
+	return child
+}
+
+// runStage leaves a simple command's failure to the pipeline, whose traps and set -e apply once.
+func (sh *Shell) runStage(c syntax.Command) {
+	if simple, ok := c.(*syntax.Simple); ok {
+		sh.simple(simple)
+		sh.closeProcesses(0)
+		return
+	}
+	sh.exec(c)
+}
+
+// renew readies the shell, and those that it is nested in, to go on beside a subshell.
+func (sh *Shell) renew() {
+	for s := sh; s != nil; s = s.parent {
+		s.vars.Renew()
+	}
+}
+
+// detach starts a subshell that the shell does not wait for.
+func (sh *Shell) detach(child *Shell, body syntax.Command) *job {
+	child.meter.ReserveEach(len(child.params), wordSize)
+	child.setParams(child.params)
+	child.loops = 0
+	sh.renew()
+	sh.vars.Watch()
+	j := child.spawn(func() { child.exec(body) }, sh.vars.Unwatch)
+	sh.register(child)
+	sh.lastJob = child.pid
+	return j
+}
+
+// process is a process substitution, whose descriptor closes when its command ends.
+type process struct {
+	fd  int
+	job *job
+}
+
+func (sh *Shell) substituteProcess(part *syntax.Part) string {
+	child := sh.fork()
+	child.traceLevel++
+	ours, theirs := sh.newPipe()
+	fd := 1
+	if part.Kind == syntax.ProcessOutput {
+		ours, theirs, fd = theirs, ours, 0
+	}
+	child.assignDescriptor(fd, theirs)
+	for _, earlier := range sh.processes {
+		child.assignDescriptor(earlier.fd, nil)
+	}
+	for fd = 63; sh.descriptor(fd) != nil; fd-- {
+		if fd == 10 {
+			fd = sh.freeDescriptor(64) + 1
+		}
+	}
+	sh.assignDescriptor(fd, ours)
+	j := sh.detach(child, part.Body)
+	sh.processes = append(sh.processes, process{fd, j})
+	sh.remember(j)
+	return "/dev/fd/" + strconv.Itoa(fd)
+}
+
+func (sh *Shell) closeProcesses(keep int) {
+	closing := sh.processes[keep:]
+	sh.processes = sh.processes[:keep]
+	for _, p := range closing {
+		d := sh.descriptor(p.fd)
+		// What >( ) writes then comes before the next command's output, and not at a time left to chance.
+		if sh.assignDescriptor(p.fd, nil); d != nil && d.pipe != nil && d.users == 0 {
+			p.job.Wait()
+		}
+	}
+}
+
+// elapsed is the time that the run has taken. Without a clock, only its sleeps take any.
+func (r *Run) elapsed() time.Duration {
+	if now, ok := r.Host.Now(); ok {
+		return now.Sub(r.started)
+	}
+	return r.Scheduler.Slept()
+}
+
+var nameTimeFormat = vars.NameOf("TIMEFORMAT")
+
+// reportTime prints the report of the keyword time. The sandbox has no processor time of its own to tell.
+func (sh *Shell) reportTime(posix bool, start time.Duration) {
+	if sh.meter.Stopped() != nil {
+		return
+	}
+	format, set := sh.lookup(nameTimeFormat).Text()
+	switch {
+	case posix:
+		format = "real %2R\nuser %2U\nsys %2S"
+	case !set:
+		format = "\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS"
+	case format == "":
+		return
+	}
+	out := sh.stderr()
+	for {
+		before, rest, found := strings.Cut(format, "%")
+		if out.PutString(before); !found || rest == "" {
+			break
+		}
+		precision, seconds := 3, 0.0
+		if '0' <= rest[0] && rest[0] <= '9' {
+			precision, rest = min(int(rest[0]-'0'), 3), rest[1:]
+		}
+		rest, long := strings.CutPrefix(rest, "l")
+		if strings.HasPrefix(rest, "R") {
+			seconds = (sh.run.elapsed() - start).Seconds()
+		}
+		switch {
+		case strings.HasPrefix(rest, "%"):
+			out.PutByte('%')
+		case long:
+			minutes := int(seconds) / 60
+			out.Printf("%dm%.*fs", minutes, precision, seconds-float64(60*minutes))
+		default:
+			out.Printf("%.*f", precision, seconds)
+		}
+		format = rest[min(len(rest), 1):]
+	}
+	out.PutByte('\n')
+}

@@ -1,0 +1,312 @@
+// Package hostfs is a directory of the host as a store.
+//
+// Everything goes through [os.Root], so neither ".." nor a link leaves the directory, and nothing is read until it is
+// asked for. A file is written beside its place and then renamed into it, so it is never half written and no hard link
+// elsewhere is changed. Changes take effect at once: to keep them apart, put package overlay on top.
+package hostfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/whelk-sh/whelk/vfs"
+)
+
+// Options configures a store. The zero value is read-only.
+type Options struct {
+	// Write lets changes through, but for those that could get code run on the host.
+	Write bool
+	// AllowWrite lists patterns, as in an ignore file, of protected paths that may be written after all.
+	AllowWrite []string
+	// Hide lists files of the host that the sandbox can neither see nor replace.
+	Hide []string
+	// Secret, if set, picks the files whose content is refused. It is given paths such as "/config/.env".
+	Secret func(path string) bool
+}
+
+// FS is a directory of the host.
+type FS struct {
+	root    *os.Root
+	options Options
+	hidden  []string
+	written atomic.Int64 // what this store has added to the directory
+}
+
+// Open opens a directory. Close releases it.
+func Open(dir string, options Options) (*FS, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &FS{root: root, options: options}
+	top, err := realPath(dir)
+	for i := 0; i < len(options.Hide) && err == nil; i++ {
+		var hidden string
+		hidden, err = realPath(options.Hide[i])
+		if relative, outside := filepath.Rel(top, hidden); outside == nil && filepath.IsLocal(relative) {
+			f.hidden = append(f.hidden, strings.ToLower("/"+filepath.ToSlash(relative)))
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, root.Close())
+	}
+	return f, nil
+}
+
+// realPath resolves a path whose last names need not exist yet.
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		resolved, err = realPath(filepath.Dir(path))
+		resolved = filepath.Join(resolved, filepath.Base(path))
+	}
+	return resolved, err
+}
+
+// Close releases the directory.
+func (f *FS) Close() error { return f.root.Close() }
+
+// Traits implements vfs.FS.
+func (f *FS) Traits() vfs.Traits {
+	return vfs.Traits{ReadOnly: !f.options.Write, Immediate: f.options.Write}
+}
+
+// Begin implements vfs.FS.
+func (f *FS) Begin(_ context.Context, quota *vfs.Quota) (vfs.Tx, error) {
+	quota.Adjust(max(f.written.Load(), 0))
+	return &tx{FS: f, quota: quota}, nil
+}
+
+type tx struct {
+	*FS
+	quota *vfs.Quota
+
+	// Open directories save a call for each name of a path. Readers share them, and the writer closes them.
+	mutex sync.RWMutex
+	dirs  map[string]*os.Root
+}
+
+const maxOpenDirs = 128
+
+// in calls use with the directory that holds path, and the last name.
+func (t *tx) in(path string, use func(dir *os.Root, name string) error) error {
+	parent, name := vfs.Split(path)
+	if t.isHidden(path) {
+		return vfs.ErrNotExist
+	}
+	if parent == "/" {
+		return translate(use(t.root, cmp.Or(name, ".")))
+	}
+	for {
+		t.mutex.RLock()
+		if dir := t.dirs[parent]; dir != nil {
+			defer t.mutex.RUnlock()
+			return translate(use(dir, name))
+		}
+		t.mutex.RUnlock()
+		if err := t.openDir(parent); err != nil {
+			return translate(err)
+		}
+	}
+}
+
+func (t *tx) openDir(path string) error {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if t.dirs[path] != nil {
+		return nil
+	}
+	from, name := t.root, path[1:]
+	if parent, last := vfs.Split(path); t.dirs[parent] != nil {
+		from, name = t.dirs[parent], last
+	}
+	dir, err := from.OpenRoot(name + "/.") // the suffix keeps a FIFO from being opened
+	if err != nil {
+		return err
+	}
+	if t.dirs == nil || len(t.dirs) == maxOpenDirs {
+		t.closeDirs()
+		t.dirs = make(map[string]*os.Root)
+	}
+	t.dirs[path] = dir
+	return nil
+}
+
+func (t *tx) closeDirs() {
+	for _, dir := range t.dirs {
+		_ = dir.Close()
+	}
+	t.dirs = nil
+}
+
+func (t *tx) Commit(context.Context) error {
+	t.closeDirs()
+	return nil
+}
+
+func (t *tx) Rollback(ctx context.Context) error { return t.Commit(ctx) }
+
+// draftPrefix starts the name of a file that is still being written.
+const draftPrefix = ".whelk-draft-"
+
+func (f *FS) isHidden(path string) bool {
+	return strings.Contains(path, draftPrefix) || len(f.hidden) > 0 && slices.Contains(f.hidden, strings.ToLower(path))
+}
+
+var errnos = map[syscall.Errno]vfs.Errno{
+	syscall.ENOTDIR: vfs.ErrNotDir, syscall.EISDIR: vfs.ErrIsDir, syscall.ENOTEMPTY: vfs.ErrNotEmpty, syscall.ELOOP: vfs.ErrLoop,
+	syscall.ENAMETOOLONG: vfs.ErrNameTooLong, syscall.EINVAL: vfs.ErrInvalid, syscall.EROFS: vfs.ErrReadOnly, syscall.EBUSY: vfs.ErrBusy,
+	syscall.EXDEV: vfs.ErrCrossDevice, syscall.ENOSPC: vfs.ErrNoSpace, syscall.EPERM: vfs.ErrNotPermitted, syscall.ENXIO: vfs.ErrNoDevice,
+}
+
+// translate words an error for the script, without the host's paths.
+func translate(err error) error {
+	if err == nil {
+		return nil
+	}
+	errno, fromSystem := errors.AsType[syscall.Errno](err)
+	switch pathError, fromRoot := errors.AsType[*fs.PathError](err); {
+	case errnos[errno] != "":
+		return errnos[errno]
+	case errors.Is(err, fs.ErrNotExist):
+		return vfs.ErrNotExist
+	case errors.Is(err, fs.ErrExist):
+		return vfs.ErrExist
+	case errors.Is(err, fs.ErrPermission):
+		return vfs.ErrPermission
+	case fromSystem:
+		return &vfs.Refusal{Reason: errno.Error()}
+	case fromRoot:
+		return &vfs.Refusal{Reason: pathError.Err.Error()}
+	}
+	return err
+}
+
+func infoOf(stat fs.FileInfo) vfs.Info {
+	info := vfs.Info{Name: stat.Name(), Mode: stat.Mode(), Size: stat.Size(), ModTime: stat.ModTime()}
+	info.Inode, info.Links = identity(stat)
+	return info
+}
+
+func (t *tx) Lstat(_ context.Context, path string) (info vfs.Info, err error) {
+	err = t.in(path, func(dir *os.Root, name string) error {
+		stat, err := dir.Lstat(name)
+		if err == nil {
+			info = infoOf(stat)
+		}
+		return err
+	})
+	return info, err
+}
+
+func (t *tx) ReadDir(_ context.Context, path string, _ vfs.Need) (entries []vfs.Info, err error) {
+	err = t.in(vfs.Join(path, "."), func(dir *os.Root, name string) error {
+		file, err := dir.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		stats, err := file.Readdir(-1)
+		entries = make([]vfs.Info, 0, len(stats))
+		for _, stat := range stats {
+			if name := stat.Name(); !strings.HasPrefix(name, draftPrefix) && (t.hidden == nil || !t.isHidden(vfs.Join(path, name))) {
+				entries = append(entries, infoOf(stat))
+			}
+		}
+		return err
+	})
+	slices.SortFunc(entries, func(a, b vfs.Info) int { return cmp.Compare(a.Name, b.Name) })
+	return entries, err
+}
+
+func (t *tx) Readlink(_ context.Context, path string) (target string, err error) {
+	err = t.in(path, func(dir *os.Root, name string) (err error) {
+		target, err = dir.Readlink(name)
+		return err
+	})
+	return filepath.ToSlash(target), err
+}
+
+var errSecret = &vfs.Refusal{Reason: "reading this file is not supported: it may hold secrets, and the shell's owner has not exposed it"}
+
+func (f *FS) isSecret(path string) bool { return f.options.Secret != nil && f.options.Secret(path) }
+
+func (t *tx) Open(_ context.Context, path string) (vfs.File, error) {
+	if t.isSecret(path) {
+		return nil, errSecret
+	}
+	opened := new(file)
+	err := t.in(path, func(dir *os.Root, name string) (err error) {
+		if opened.File, err = dir.OpenFile(name, os.O_RDONLY|nonblocking, 0); err != nil {
+			return err
+		}
+		stat, err := opened.Stat()
+		switch {
+		case err != nil:
+		case stat.IsDir():
+			err = syscall.EISDIR
+		case !stat.Mode().IsRegular():
+			err = vfs.ErrSpecialFile
+		default:
+			opened.info = infoOf(stat)
+			return nil
+		}
+		opened.Close()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return opened, nil
+}
+
+const bufferSize = 256 << 10
+
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
+type file struct {
+	*os.File
+	info   vfs.Info
+	buffer *[bufferSize]byte
+}
+
+func (f *file) Info() vfs.Info { return f.info }
+
+// Read goes as far as the file went when it was opened, which saves the call that would find its end.
+func (f *file) Read(_ context.Context, offset int64, limit int) ([]byte, error) {
+	if offset >= f.info.Size {
+		return nil, io.EOF
+	}
+	if f.buffer == nil {
+		f.buffer = buffers.Get().(*[bufferSize]byte)
+	}
+	n, err := f.ReadAt(f.buffer[:min(int64(limit), bufferSize, f.info.Size-offset)], offset)
+	if n > 0 {
+		return f.buffer[:n], nil
+	}
+	return nil, translate(err)
+}
+
+func (f *file) Close() {
+	if f.buffer != nil {
+		buffers.Put(f.buffer)
+		f.buffer = nil
+	}
+	if f.File != nil {
+		_ = f.File.Close()
+	}
+}
