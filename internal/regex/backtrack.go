@@ -95,23 +95,22 @@ func (b *backtracker) tryEachStart() bool {
 }
 
 // nextLead returns the next position at which a match can start, or the end.
-func (b *backtracker) nextLead(from int) int {
-	text, leads, pos := b.text, &b.re.leads, from
-	if pos < len(text) && leads.has(text[pos]) {
-		return pos
-	}
-	if only, ok := leads.single(); ok {
-		pos = len(text)
-		if i := bytes.IndexByte(text[from:], only); i >= 0 {
-			pos = from + i
+func (b *backtracker) nextLead(pos int) int {
+	re, text, from := b.re, b.text, pos
+	for ; pos < len(text); pos++ {
+		if re.onlyLead >= 0 && int(text[pos]) != re.onlyLead {
+			skip := bytes.IndexByte(text[pos:], byte(re.onlyLead))
+			if skip < 0 {
+				pos = len(text)
+				break
+			}
+			pos += skip
 		}
-		b.work += (pos - from) >> 6
-		return pos
+		if re.leads.has(text[pos]) && (re.seconds == nil || pos+1 < len(text) && re.seconds.has(text[pos+1])) {
+			break
+		}
 	}
-	for pos < len(text) && !leads.has(text[pos]) {
-		pos++
-	}
-	b.work += (pos - from) >> 2
+	b.work += (pos - from) >> 3
 	return pos
 }
 
@@ -191,7 +190,10 @@ func (b *backtracker) runEnd(set *charSet, pos int) int {
 		for pos < len(text) && set.narrow.has(text[pos]) {
 			pos++
 		}
-		size := b.step(set, pos)
+		size := 0
+		if pos < len(text) && text[pos] >= utf8.RuneSelf {
+			size = b.step(set, pos)
+		}
 		if size == 0 {
 			b.work += (pos - start) >> 2
 			b.reach = max(b.reach, pos)
@@ -272,7 +274,9 @@ func (b *backtracker) run(pc int32, pos, mustEnd int, nested bool) int {
 				pc, ok = in.y, !re.longest || re.backrefs
 			}
 		case opAssert:
-			ok = in.assertion.holds(re.sideBefore(text, pos), re.sideAfter(text, pos))
+			if ok = pos == len(text); in.assertion != textEnd {
+				ok = in.assertion.holds(re.sideBefore(text, pos), re.sideAfter(text, pos))
+			}
 		case opSoftEnd:
 			ok = pos == len(text) || pos == len(text)-1 && text[pos] == '\n'
 		case opBackref:
@@ -290,7 +294,9 @@ func (b *backtracker) run(pc int32, pos, mustEnd int, nested bool) int {
 		case opMatch:
 			if pos > best {
 				best, b.slots[1] = pos, pos
-				b.work += copy(b.best, b.slots) >> 3
+				if b.best[0], b.best[1] = b.slots[0], pos; re.groups > 0 {
+					b.work += copy(b.best, b.slots) >> 3
+				}
 			}
 			if !re.longest || b.anyMatch || pos == len(text) {
 				return best

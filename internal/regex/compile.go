@@ -60,6 +60,8 @@ type program struct {
 	// leads holds the first byte of any match, unless one may be empty.
 	leads      byteSet
 	mayBeEmpty bool
+	onlyLead   int      // if leads has just one, or -1
+	seconds    *byteSet // holds the second byte of any match, if that is known
 	// leadingRun is the set of a star that the pattern starts with: a failure there holds for the rest of the run.
 	leadingRun *charSet
 
@@ -309,6 +311,15 @@ func (c *compiler) inspectStart() {
 	pc := 0
 	for c.code[pc].op == opSave {
 		pc++
+	}
+	c.onlyLead = -1
+	if only, ok := c.leads.single(); ok {
+		c.onlyLead = int(only)
+	}
+	if first := &c.code[pc]; first.op == opText && len(first.text) == 1 {
+		if next := c.after(pc); next.op == opSet && !next.set.mayBeWide() {
+			c.seconds = &next.set.narrow
+		}
 	}
 	switch first := &c.code[pc]; {
 	case first.op == opAssert:

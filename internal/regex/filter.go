@@ -20,7 +20,8 @@ type filter struct {
 	clauses []clause
 	needles []needle
 	// exact says that the needles are all that the pattern matches.
-	exact bool
+	exact     bool
+	minLength int
 	// current is the clause that the needles are for. It is given up when it lets too many lines through in vain.
 	current                 int
 	skipped, wasted, misses int
@@ -37,7 +38,7 @@ func (re *Regexp) filtered(m *budget.Meter) *filter {
 		re.reserve(m, 2048)
 		a := analyzer{m}
 		all, clauses := a.analyze(re.root)
-		f := &filter{clauses: a.keep(clauses, all)}
+		f := &filter{clauses: a.keep(clauses, all), minLength: re.root.minBytes()}
 		f.exact = len(f.clauses) > 0 && all != nil && !re.asserts && !re.approximate && !re.keeps
 		f.choose(0)
 		re.filter = f
@@ -88,6 +89,39 @@ func (f *filter) index(m *budget.Meter, text []byte, from int) int {
 		}
 	}
 	return -1
+}
+
+// longLine is the least length of a match at which it pays to pass over the lines that are too short.
+const longLine = 48
+
+// nextLongLine returns the start of the first line of at least length bytes, or -1.
+func nextLongLine(m *budget.Meter, block []byte, from, length int, terminator byte) int {
+	for length <= len(block)-from {
+		m.Step(2 + length>>5)
+		last := lastIndexByte(block[from:from+length], terminator)
+		if last < 0 {
+			return from
+		}
+		from += last + 1
+	}
+	return -1
+}
+
+// minBytes is a length that no match of n is shorter than.
+func (n *node) minBytes() int {
+	total := int64(len(n.text))
+	switch n.kind {
+	case setNode:
+		total = 1
+	case repeatNode:
+		total = int64(n.min) * int64(n.parts[0].minBytes())
+	case sequenceNode, groupNode:
+		for _, part := range n.parts {
+			total += int64(part.minBytes())
+		}
+	default:
+	}
+	return int(min(total, endless))
 }
 
 type analyzer struct{ meter *budget.Meter }

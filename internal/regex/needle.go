@@ -74,7 +74,7 @@ func (n *needle) index(m *budget.Meter, text []byte, from, limit int) int {
 			}
 		} else {
 			skip = indexPair(text[from+n.rare:limit+n.rare], text[from+n.second:limit+n.second],
-				n.text[n.rare], n.caseBit(n.rare), n.text[n.second], n.caseBit(n.second))
+				n.text[n.rare], n.text[n.second], 0x7f&^n.caseBit(n.rare)&^n.caseBit(n.second))
 			if skip < 0 {
 				n.credit = min(n.credit+limit-from, maxCredit)
 				return -1
@@ -92,6 +92,7 @@ func (n *needle) index(m *budget.Meter, text []byte, from, limit int) int {
 
 // learn makes the second byte one that would have ruled out a near miss.
 func (n *needle) learn(m *budget.Meter, miss []byte) {
+	m.Step(2 + len(n.text)>>3)
 	if miss[n.second]|n.caseBit(n.second) != n.text[n.second] {
 		return
 	}
@@ -100,7 +101,6 @@ func (n *needle) learn(m *budget.Meter, miss []byte) {
 		at--
 	}
 	n.second = at
-	m.Step(2 + len(n.text)>>3)
 }
 
 const (
@@ -108,28 +108,30 @@ const (
 	highs = 0x8080808080808080
 )
 
-// indexPair returns the first i at which a[i]|aCase is wantA and b[i]|bCase is wantB, or -1.
-func indexPair(a, b []byte, wantA, aCase, wantB, bCase byte) int {
-	wa, ca, wb, cb := ones*uint64(wantA), ones*uint64(aCase), ones*uint64(wantB), ones*uint64(bCase)
-	zeros := func(x, y []byte) uint64 {
-		w := ((binary.LittleEndian.Uint64(x) | ca) ^ wa) | ((binary.LittleEndian.Uint64(y) | cb) ^ wb)
-		return (w - ones) &^ w
+// indexPair returns the first i at which a[i] is wantA and b[i] is wantB in the bits of the mask, or -1. The mask
+// lacks the top bit, so that adding to all bytes at once carries into none.
+func indexPair(a, b []byte, wantA, wantB, mask byte) int {
+	wa, wb, m := ones*uint64(wantA), ones*uint64(wantB), ones*uint64(mask)
+	// The top bit of each byte of the result is set where the pair is not.
+	misses := func(x, y []byte) uint64 {
+		return ((binary.LittleEndian.Uint64(x)^wa)|(binary.LittleEndian.Uint64(y)^wb))&m + ^uint64(highs)
 	}
 	b = b[:len(a)]
 	i := 0
-	for ; i+32 <= len(a); i += 32 {
-		x, y := (*[32]byte)(a[i:]), (*[32]byte)(b[i:])
-		if (zeros(x[:], y[:])|zeros(x[8:], y[8:])|zeros(x[16:], y[16:])|zeros(x[24:], y[24:]))&highs != 0 {
+	for ; i < len(a)-63; i += 64 {
+		x, y := (*[64]byte)(a[i:i+64]), (*[64]byte)(b[i:i+64])
+		if misses(x[:], y[:])&misses(x[8:], y[8:])&misses(x[16:], y[16:])&misses(x[24:], y[24:])&
+			misses(x[32:], y[32:])&misses(x[40:], y[40:])&misses(x[48:], y[48:])&misses(x[56:], y[56:])&highs != highs {
 			break
 		}
 	}
-	for ; i+8 <= len(a); i += 8 {
-		if found := zeros(a[i:], b[i:]) & highs; found != 0 {
+	for ; i < len(a)-7; i += 8 {
+		if found := highs &^ misses(a[i:], b[i:]); found != 0 {
 			return i + bits.TrailingZeros64(found)>>3
 		}
 	}
 	for ; i < len(a); i++ {
-		if a[i]|aCase == wantA && b[i]|bCase == wantB {
+		if ((a[i]^wantA)|(b[i]^wantB))&mask == 0 {
 			return i
 		}
 	}

@@ -243,6 +243,8 @@ func (re *Regexp) FindLine(m *budget.Meter, block []byte, from int, terminator b
 			at = from
 		case re.filter.useful():
 			at, certain = re.filter.index(m, block, from), re.filter.exact
+		case re.filter.minLength >= longLine:
+			at = nextLongLine(m, block, from, re.filter.minLength, terminator)
 		default:
 			at, scanned = re.lineDFA(m, terminator).scan(m, block, from), true
 		}
