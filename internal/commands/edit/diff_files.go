@@ -83,7 +83,7 @@ func (d *differ) compare(sides [2]*side) {
 		d.compareDirectories(sides)
 	case a.IsSymlink() && b.IsSymlink():
 		d.compareLinks(a, b)
-	case a.IsDir(), b.IsDir(), a.IsSymlink(), b.IsSymlink(), nested && !(a.IsRegular() && b.IsRegular()):
+	case a.IsDir(), b.IsDir(), a.IsSymlink(), b.IsSymlink(), nested && (!a.IsRegular() || !b.IsRegular()):
 		d.c.Stdout.PutLine("File " + a.path + " is a " + a.kind() + " while file " + b.path + " is a " + b.kind())
 		d.differs()
 	default:

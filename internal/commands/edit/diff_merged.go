@@ -118,7 +118,7 @@ func (d *differ) expand(format, letters string, numbers []int, special func(verb
 		directive, length := printf.Parse(rest)
 		quoted, after, closed := strings.Cut(strings.TrimPrefix(rest, "c'"), "'")
 		code, err := strconv.ParseUint(strings.TrimPrefix(quoted, `\`), 8, 8)
-		switch format = rest; {
+		switch {
 		case rest != "" && special(rest[0]):
 			format = rest[1:]
 		case strings.HasPrefix(rest, "c'") && closed && len(quoted) == 1:

@@ -200,7 +200,7 @@ func (j *patchJob) reject(number int, h *patchHunk) {
 	out := &j.rejected.Writer
 	p := diff.Printer{Pair: &h.Pair, Meter: &j.c.Meter, Out: out, OldBase: h.oldBase + j.growth, NewBase: h.newBase + j.growth}
 	marks, printHunk := [2]string{"*** ", "--- "}, p.Context
-	if cmp.Or(j.rejectFormat, j.filePatch.format) == unifiedFormat {
+	if cmp.Or(j.rejectFormat, j.format) == unifiedFormat {
 		marks, printHunk = [2]string{"--- ", "+++ "}, p.Unified
 	}
 	for i, mark := range marks {

@@ -180,7 +180,7 @@ func (j *patchJob) describe() {
 	if j.source == "" {
 		j.remark("can't find file to patch at input line %d\n", j.start)
 		switch {
-		case j.filePatch.format == normalFormat:
+		case j.format == normalFormat:
 		case j.hasStrip:
 			j.remark("Perhaps you used the wrong -p or --strip option?\n")
 		default:

@@ -52,7 +52,7 @@ type query struct {
 
 // layout is how selected lines are printed.
 type layout struct {
-	names, numbers, offsets, columns bool
+	numbers, offsets, columns        bool
 	onlyMatching, linePerMatch       bool
 	nullAfterName, initialTab        bool
 	heading, trim, json, preview     bool

@@ -105,7 +105,7 @@ func (o *rgOptions) compile(c *command.Call) (*regex.Regexp, error) {
 		return nil, refusalOr(err, o.patternError(patterns, fault))
 	}
 	if re.HasNewline() && !o.multiline && !o.nulLines && o.syntax.Dialect != regex.Perl {
-		return nil, errors.New(`the literal "\n" is not allowed in a regex` + "\n\nUse --multiline (-U) to match across lines.")
+		return nil, command.Failf(2, `the literal "\n" is not allowed in a regex`+"\n\nUse --multiline (-U) to match across lines.")
 	}
 	return re, nil
 }
