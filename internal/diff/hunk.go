@@ -60,6 +60,8 @@ type Printer struct {
 	Out   *stream.Writer
 	// OldBase and NewBase are added to the line numbers, for a pair that is an excerpt.
 	OldBase, NewBase int
+	// BothSides makes Context print the lines of a side that has no change too.
+	BothSides bool
 	Style
 }
 
@@ -169,7 +171,7 @@ func (p *Printer) Context(h Hunk, heading string) {
 
 func (p *Printer) contextSide(changes []Change, whole Span, lines [][]byte, color, mark string, sides func(Change) (own, other Span)) {
 	p.Out.PutByte('\n')
-	at, shown := whole.Start, false
+	at, shown := whole.Start, p.BothSides
 	for _, c := range changes {
 		own, other := sides(c)
 		if own.Len() == 0 {

@@ -225,7 +225,7 @@ func (a *address) lastLine(start int64) int64 {
 	case a.kind == lineAddress:
 		return a.line
 	case a.kind == multipleAddress && a.step > 0:
-		return (start + a.step - 1) / a.step * a.step
+		return (start + a.step) / a.step * a.step
 	}
 	return start + a.step
 }
@@ -279,11 +279,13 @@ func (e *editor) change(in *instruction) {
 		e.pattern.unended = e.hold.unended
 	case 'G':
 		e.pattern.add(m, e.delimiter, e.hold.text)
+		e.pattern.unended = e.hold.unended
 	case 'h':
 		e.hold.set(m, e.pattern.text)
 		e.hold.unended = e.pattern.unended
 	case 'H':
 		e.hold.add(m, e.delimiter, e.pattern.text)
+		e.hold.unended = e.pattern.unended
 	case 'x':
 		e.pattern.own(m)
 		e.pattern, e.hold = e.hold, e.pattern

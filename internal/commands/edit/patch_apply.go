@@ -199,6 +199,7 @@ func (j *patchJob) reject(number int, h *patchHunk) {
 	j.inexact = j.inexact || !j.skipping
 	out := &j.rejected.Writer
 	p := diff.Printer{Pair: &h.Pair, Meter: &j.c.Meter, Out: out, OldBase: h.oldBase + j.growth, NewBase: h.newBase + j.growth}
+	p.BothSides = true
 	marks, printHunk := [2]string{"*** ", "--- "}, p.Context
 	if cmp.Or(j.rejectFormat, j.format) == unifiedFormat {
 		marks, printHunk = [2]string{"--- ", "+++ "}, p.Unified

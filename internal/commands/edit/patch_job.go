@@ -37,6 +37,7 @@ func (j *patchJob) side(i int) *patchSide {
 
 func (j *patchJob) run() error {
 	const gitSymlink, gitSubmodule = 0o120000, 0o160000
+	const truncation = "patch unexpectedly ends in middle of line\n"
 	for _, s := range j.sides {
 		if s.mode == gitSymlink || s.mode == gitSubmodule {
 			return command.Unsupported("a patch of a symbolic link or a submodule", "")
@@ -48,10 +49,13 @@ func (j *patchJob) run() error {
 		return err
 	}
 	for i, h := range j.hunks {
+		if j.truncated && j.fault == nil && i == len(j.hunks)-1 {
+			j.say(truncation)
+		}
 		j.applyHunk(i+1, h)
 	}
-	if j.truncated {
-		j.say("patch unexpectedly ends in middle of line\n")
+	if j.truncated && j.fault != nil {
+		j.say(truncation)
 	}
 	if j.fault != nil {
 		return j.fault

@@ -150,9 +150,8 @@ func (f *finder) describe(verb byte, e *files.Entry) string {
 		}
 		return baseName(e)
 	case 'h':
-		path := strings.TrimRight(e.Path(), "/")
-		if slash := strings.LastIndexByte(path, '/'); slash >= 0 || path == "" {
-			return path[:max(slash, 0)]
+		if slash := strings.LastIndexByte(e.Path(), '/'); slash >= 0 {
+			return e.Path()[:slash]
 		}
 		return "."
 	case 'l':

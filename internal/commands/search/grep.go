@@ -19,17 +19,17 @@ type grepOptions struct {
 	context contextOptions
 	syntax  regex.Options
 	// matchers has a bit for each dialect that was asked for.
-	matchers                     uint8
-	count, quiet, silent         bool
-	nulLines, noSeparator        bool
-	ownSeparator, color, version bool
-	withNames, withoutNames      bool
-	recursive, followAll         bool
-	skipDirectories, skipDevice  bool
-	label                        string
-	filters, dirFilters          []nameFilter
-	excludeFiles                 []string
-	searcher                     searcher
+	matchers                          uint8
+	count, quiet, silent              bool
+	nulLines, noSeparator, noPatterns bool
+	ownSeparator, color, version      bool
+	withNames, withoutNames           bool
+	recursive, followAll              bool
+	skipDirectories, skipDevice       bool
+	label                             string
+	filters, dirFilters               []nameFilter
+	excludeFiles                      []string
+	searcher                          searcher
 }
 
 // nameFilter is an --include or an --exclude.
@@ -191,7 +191,7 @@ func (o *grepOptions) run(c *command.Call) error {
 	if err != nil {
 		return err
 	}
-	if o.limited && o.maxCount == 0 && o.mode != listOthers {
+	if (o.limited && o.maxCount == 0 || o.noPatterns && !o.invert) && o.mode != listOthers {
 		return command.Exit(1)
 	}
 	s := &o.searcher
@@ -230,7 +230,7 @@ func (o *grepOptions) compile(c *command.Call) (*regex.Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.syntax.Grep, o.syntax.Bytes = true, !c.UTF8()
+	o.syntax.Grep, o.syntax.Bytes, o.noPatterns = true, !c.UTF8(), len(patterns) == 0
 	re, err := regex.CompileAny(&c.Meter, splitLines(&c.Meter, patterns), o.syntax)
 	if err != nil {
 		return nil, refusalOr(err, err)

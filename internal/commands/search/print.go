@@ -74,7 +74,7 @@ func (sc *scanner) putName(separator string) {
 	case sc.nullAfterName:
 		sc.putByte(0)
 	case separator == "\n":
-		sc.putByte('\n')
+		sc.endLine('\n')
 	default:
 		sc.paint(sc.colors.separator, stream.Bytes(separator))
 	}
@@ -236,7 +236,18 @@ func (sc *scanner) printLine(r *record, matches []span, column int) {
 	default:
 		sc.put(text[from:])
 	}
-	sc.putByte(sc.terminator)
+	if len(text) < len(r.text) {
+		sc.putByte(sc.terminator)
+	} else {
+		sc.endLine(sc.terminator)
+	}
+}
+
+func (sc *scanner) endLine(terminator byte) {
+	if sc.crlf {
+		sc.putByte('\r')
+	}
+	sc.putByte(terminator)
 }
 
 // highlight writes text from an offset on, with its matches in colour.
@@ -308,7 +319,7 @@ func (sc *scanner) summarize(policy binaryPolicy) {
 		} else {
 			sc.putInt(sc.matches)
 		}
-		sc.putByte('\n')
+		sc.endLine('\n')
 	case listMatching, listOthers, listAll:
 		if sc.lines > 0 == (sc.mode == listMatching) && !skipped {
 			sc.putName("\n")
