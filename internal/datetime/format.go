@@ -78,6 +78,9 @@ func (d *directive) convert() bool {
 		return true
 	}
 	if format := compositeField(d.verb); format != "" {
+		if d.verb == 'F' && d.pad == 0 {
+			d.pad = '0'
+		}
 		d.text(Format(d.meter, format, t))
 		return true
 	}

@@ -56,6 +56,7 @@ var tarCommand = command.Define(command.Spec[tarOptions]{
 	Run: func(c *command.Call, o *tarOptions) error {
 		defer c.Stdout.Persist(c.Stdout.Persist(false))
 		err := o.parse(c)
+		late := o.lateOption()
 		switch {
 		case err != nil:
 			return err
@@ -67,6 +68,9 @@ var tarCommand = command.Define(command.Spec[tarOptions]{
 			err = o.create(c)
 		default:
 			err = o.read(c)
+		}
+		if late != "" && err == nil {
+			c.Errorf("%s after the last name has no effect: it holds only for the names that follow it", late)
 		}
 		if _, worded := errors.AsType[*command.Error](err); err != nil && !worded {
 			c.Report(err)
@@ -144,6 +148,20 @@ func (o *tarOptions) exclude(pattern string) {
 
 func (o *tarOptions) member(name string) tarMember {
 	return tarMember{name: name, dir: o.dir, excluded: len(o.excluded)}
+}
+
+// lateOption names a positional option that no name follows.
+func (o *tarOptions) lateOption() string {
+	if len(o.members) == 0 {
+		return ""
+	}
+	switch last := o.members[len(o.members)-1]; {
+	case last.dir != o.dir:
+		return "-C"
+	case last.excluded < len(o.excluded) && o.mode == 'c':
+		return "--exclude"
+	}
+	return ""
 }
 
 // withDashes respells a first argument such as czf, whose letters take their values from the arguments after it.

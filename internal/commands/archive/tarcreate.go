@@ -65,9 +65,6 @@ func (o *tarOptions) create(c *command.Call) (err error) {
 	if err != nil {
 		return err
 	}
-	if len(o.members) > 0 && o.members[len(o.members)-1].excluded < len(o.excluded) {
-		c.Errorf("--exclude after the last file has no effect: it holds only for the files that follow it")
-	}
 	for _, name := range slices.Backward(w.stored) {
 		if err := c.Files.Remove(name); err != nil {
 			c.Report(cannot(name, "unlink", err))
