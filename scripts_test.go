@@ -11,11 +11,14 @@ import (
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/scripttest"
 	"github.com/whelk-sh/whelk/vfs/memfs"
+	"github.com/whelk-sh/whelk/yq"
 )
 
 // optional are the commands that an embedder opts into.
 func optional() []*command.Command {
-	return []*command.Command{}
+	return []*command.Command{
+		yq.Command(),
+	}
 }
 
 func TestScripts(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/whelk-sh/whelk/vfs/hostfs"
 	"github.com/whelk-sh/whelk/vfs/memfs"
 	"github.com/whelk-sh/whelk/vfs/overlay"
+	"github.com/whelk-sh/whelk/yq"
 )
 
 const workspace = "/workspace"
@@ -58,7 +59,9 @@ func (s *sandbox) close() {
 
 // extraCommands are those that an embedder must opt into.
 func extraCommands() []*command.Command {
-	return []*command.Command{}
+	return []*command.Command{
+		yq.Command(),
+	}
 }
 
 func (f *sandboxFlags) open(ctx context.Context) (*sandbox, error) {

@@ -162,15 +162,19 @@ func (c *compiler) callFunction(fn *function, args []*gojq.Query, at context) *n
 	return n
 }
 
+func (s *callSite) close(i int, caller *frame) *closure {
+	if s.Step(8); !s.function.takesFilters {
+		return nil
+	}
+	return &closure{s.args[i].body, s.args[i].nodes, caller}
+}
+
 // pass adds a frame for each argument from the ith on, and calls k with the last.
 func (s *callSite) pass(i int, caller, callee *frame, in value, k func(*frame) error) error {
 	if i == len(s.args) {
 		return k(callee)
 	}
-	var passed *closure
-	if s.Step(8); s.function.takesFilters {
-		passed = &closure{s.args[i].body, s.args[i].nodes, caller}
-	}
+	passed := s.close(i, caller)
 	if s.function.definition.Args[i][0] != '$' {
 		return s.pass(i+1, caller, &frame{parent: callee, closure: passed}, in, k)
 	}
@@ -182,7 +186,7 @@ func (s *callSite) pass(i int, caller, callee *frame, in value, k func(*frame) e
 func (s *callSite) one(f *frame, in value) (value, error) {
 	callee := f.up(s.hops)
 	for i, arg := range s.args {
-		callee = &frame{parent: callee}
+		callee = &frame{parent: callee, closure: s.close(i, f)}
 		if s.function.definition.Args[i][0] == '$' {
 			var err error
 			if callee.value, err = arg.body.one(f, in); err != nil {
@@ -190,7 +194,7 @@ func (s *callSite) one(f *frame, in value) (value, error) {
 			}
 		}
 	}
-	s.Step(s.hops + 8*len(s.args))
+	s.Step(s.hops)
 	s.enter(s.function.nodes)
 	v, err := s.function.body.one(callee, in)
 	s.leave(s.function.nodes)
