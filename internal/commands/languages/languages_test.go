@@ -45,3 +45,27 @@ func FuzzBC(f *testing.F) {
 func FuzzExpr(f *testing.F) {
 	fuzz(f, `set -f; expr $1`, `( 1 + 2 ) * length abc | substr héllo 2 3 : \(.\)`)
 }
+
+// BenchmarkStart is the cost of a short run. The first is the shell's share of the others.
+func BenchmarkStart(b *testing.B) {
+	for _, c := range []struct{ name, script string }{
+		{"cat", `echo '{"n":1}' | cat`},
+		{"jq", `echo '{"n":1}' | jq '.n * 2'`},
+		{"jq-select", `echo '{"items":[{"id":1,"ok":true},{"id":2,"ok":false}]}' | jq -r '.items[] | select(.ok) | .id'`},
+		{"awk", `printf '1 2\n3 4\n' | awk '{s += $1 * $2} END {print s}'`},
+		{"bc", `echo 'scale=2; 10/3' | bc`},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			shell, err := whelk.New(whelk.Config{})
+			if err != nil {
+				b.Fatal(err)
+			}
+			b.ReportAllocs()
+			for b.Loop() {
+				if result, err := shell.Run(b.Context(), c.script); err != nil || result.ExitCode != 0 {
+					b.Fatal(result, err)
+				}
+			}
+		})
+	}
+}
