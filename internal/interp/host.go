@@ -78,7 +78,6 @@ func (h *host) Find(name string) error {
 	case t.kind != KindNotFound:
 		return nil
 	case t.err == nil || vfs.Missing(t.err):
-		h.run.Host.Notice(clip(name) + ": command not found")
 		return vfs.ErrNotExist
 	}
 	return vfs.ErrPermission

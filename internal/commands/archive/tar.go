@@ -152,13 +152,13 @@ func (o *tarOptions) member(name string) tarMember {
 
 // lateOption names a positional option that no name follows.
 func (o *tarOptions) lateOption() string {
-	if len(o.members) == 0 {
+	if len(o.members) == 0 || o.mode != 'c' {
 		return ""
 	}
 	switch last := o.members[len(o.members)-1]; {
 	case last.dir != o.dir:
 		return "-C"
-	case last.excluded < len(o.excluded) && o.mode == 'c':
+	case last.excluded < len(o.excluded):
 		return "--exclude"
 	}
 	return ""

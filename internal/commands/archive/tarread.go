@@ -34,6 +34,10 @@ func (o *tarOptions) read(c *command.Call) error {
 	if err := r.prepare(c); err != nil {
 		return err
 	}
+	if in.Peek() == nil {
+		c.Report(cmp.Or(in.Err(), errNotTar))
+		return nil
+	}
 	source, err := o.decompressed(c, in)
 	if err == nil {
 		err = r.readMembers(c, source)

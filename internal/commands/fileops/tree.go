@@ -47,9 +47,9 @@ var tree = command.Define(command.Spec[treeOptions]{
 		}
 		c.Stdout.PutByte('\n')
 		if o.sums && o.human {
-			c.Stdout.PutString(o.size(used) + " used in ")
+			c.Stdout.PutString(" " + o.size(used) + " used in ")
 		} else if o.sums {
-			c.Stdout.PutString(o.size(used) + " bytes used in ")
+			c.Stdout.PutString(" " + o.size(used) + " bytes used in ")
 		}
 		if c.Stdout.PutString(counted(o.directories, "directory", "directories")); !o.directoriesOnly {
 			c.Stdout.PutString(", " + counted(o.files, "file", "files"))

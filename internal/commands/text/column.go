@@ -89,6 +89,17 @@ func (o *columnOptions) split(c *command.Call, line string) (cells []string) {
 	}
 }
 
+// visibleWidth leaves out the escape sequences that colour text.
+func visibleWidth(text string) (width int) {
+	for {
+		before, sequence, found := strings.Cut(text, "\x1b[")
+		if width += units.Width(before); !found {
+			return width
+		}
+		text = strings.TrimPrefix(strings.TrimLeft(sequence, "0123456789;"), "m")
+	}
+}
+
 // lists reports whether a list of names and numbers has a column in it.
 func lists(list string, headings []string, column int) bool {
 	for item := range strings.SplitSeq(list, ",") {
@@ -121,7 +132,7 @@ func (o *columnOptions) putTable(c *command.Call, entries []string) {
 				c.Step(16 + len(o.right) + len(o.hidden))
 				columns = budget.Append(&c.Meter, columns, layout{index: i, right: lists(o.right, headings, i)})
 			}
-			columns[i].width = max(columns[i].width, units.Width(cell))
+			columns[i].width = max(columns[i].width, visibleWidth(cell))
 		}
 	}
 	columns = slices.DeleteFunc(columns, func(l layout) bool { return lists(o.hidden, headings, l.index) })
@@ -133,7 +144,7 @@ func (o *columnOptions) putTable(c *command.Call, entries []string) {
 			if l.index < len(row) {
 				cell = row[l.index]
 			}
-			padding := l.width - units.Width(cell)
+			padding := l.width - visibleWidth(cell)
 			if l.right {
 				c.Stdout.Repeat(' ', padding)
 				padding = 0

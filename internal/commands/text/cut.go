@@ -52,8 +52,10 @@ var cut = command.Define(command.Spec[cutOptions]{
 			return err
 		}
 		for in := range inputs(c) {
-			if o.byFields && o.separator[0] == o.delimiter() {
-				o.putFields(c, command.Chomp(in.All(&c.Meter), o.delimiter()))
+			if o.byFields && o.separator == string(o.delimiter()) {
+				if text := in.All(&c.Meter); len(text) > 0 {
+					o.putFields(c, command.Chomp(text, o.delimiter()))
+				}
 				continue
 			}
 			for line := range lines(c, in.Reader, o.delimiter()) {
@@ -87,6 +89,9 @@ func (o *cutOptions) settle() (err error) {
 	}
 	if o.separator = cmp.Or(o.separator, "\t"); o.byFields && !o.hasJoiner {
 		o.joiner = o.separator
+	}
+	if o.byBlanks {
+		o.separator = ""
 	}
 	if o.ranges, err = parseRanges(o.list, o.byFields); o.complement {
 		o.ranges = complementOf(o.ranges)
@@ -175,20 +180,21 @@ func (o *cutOptions) putBytes(c *command.Call, line []byte) {
 	c.Stdout.PutByte(o.delimiter())
 }
 
-// nextField returns the first field of text, and what follows its separator if it has one.
-func (o *cutOptions) nextField(text []byte) (field, rest []byte, found bool) {
-	if o.byBlanks {
+// cutField returns the first field of text, and what follows its separator if it has one. That is a byte or, if
+// empty, a run of blanks.
+func cutField(text []byte, separator string) (field, rest []byte, found bool) {
+	if separator == "" {
 		end := skipWord(text, 0)
 		return text[:end], text[skipBlanks(text, end):], end < len(text)
 	}
-	if end := bytes.IndexByte(text, o.separator[0]); end >= 0 {
+	if end := bytes.IndexByte(text, separator[0]); end >= 0 {
 		return text[:end], text[end+1:], true
 	}
 	return text, nil, false
 }
 
 func (o *cutOptions) putFields(c *command.Call, line []byte) {
-	field, rest, more := o.nextField(line)
+	field, rest, more := cutField(line, o.separator)
 	if !more {
 		if !o.onlySeparated {
 			o.putLine(c.Stdout, line)
@@ -206,7 +212,7 @@ func (o *cutOptions) putFields(c *command.Call, line []byte) {
 		if !more || len(ranges) == 0 {
 			break
 		}
-		field, rest, more = o.nextField(rest)
+		field, rest, more = cutField(rest, o.separator)
 	}
 	c.Stdout.PutByte(o.delimiter())
 }

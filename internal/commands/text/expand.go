@@ -88,20 +88,31 @@ var expand = command.Define(command.Spec[tabOptions]{
 	Run: func(c *command.Call, o *tabOptions) error {
 		for in := range inputs(c) {
 			for piece := range pieces(c, in.Reader) {
-				for _, b := range piece {
-					if b != '\t' || o.past && o.leadingOnly {
-						o.putOther(c.Stdout, b)
-						continue
-					}
-					stop, _ := o.nextStop(o.column)
-					c.Stdout.Repeat(' ', stop-o.column)
-					o.column = stop
+				for len(piece) > 0 {
+					piece = piece[o.expand(c.Stdout, piece):]
 				}
 			}
 		}
 		return nil
 	},
 })
+
+// expand writes the start of text, and returns how much.
+func (o *tabOptions) expand(w *command.Writer, text []byte) int {
+	switch n := ordinaryRun(text); {
+	case n > 0:
+		w.Put(text[:n])
+		o.column, o.past = o.column+n, o.past || skipBlanks(text[:n], 0) < n
+		return n
+	case text[0] != '\t' || o.past && o.leadingOnly:
+		o.putOther(w, text[0])
+	default:
+		stop, _ := o.nextStop(o.column)
+		w.Repeat(' ', stop-o.column)
+		o.column = stop
+	}
+	return 1
+}
 
 var unexpand = command.Define(command.Spec[tabOptions]{
 	Name:    "unexpand",

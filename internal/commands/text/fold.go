@@ -32,8 +32,13 @@ var fold = command.Define(command.Spec[foldOptions]{
 		o.width = cmp.Or(o.width, 80)
 		for in := range inputs(c) {
 			for piece := range pieces(c, in.Reader) {
-				for _, b := range piece {
-					o.add(c, b)
+				for len(piece) > 0 {
+					n := o.plainRun(piece)
+					if o.line, o.column = budget.Append(&c.Meter, o.line, piece[:n]...), o.column+n; n < len(piece) {
+						o.add(c, piece[n])
+						n++
+					}
+					piece = piece[n:]
 				}
 			}
 			c.Stdout.Put(o.line)
@@ -42,6 +47,11 @@ var fold = command.Define(command.Spec[foldOptions]{
 		return nil
 	},
 })
+
+// plainRun counts the bytes at the start of text that fit in the line and take a column each.
+func (o *foldOptions) plainRun(text []byte) int {
+	return ordinaryRun(text[:min(len(text), max(o.width-o.column, 0))])
+}
 
 func (o *foldOptions) after(column int, b byte) int {
 	switch {

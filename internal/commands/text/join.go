@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/whelk-sh/whelk/command"
@@ -65,8 +66,8 @@ var join = command.Define(command.Spec[joinOptions]{
 			return err
 		}
 		if o.auto {
-			o.split(c, 0, o.sides[0].line)
-			o.split(c, 1, o.sides[1].line)
+			o.split(c, 0, o.sides[0].line, math.MaxInt)
+			o.split(c, 1, o.sides[1].line, math.MaxInt)
 			o.columns = o.allColumns(c, nil)
 		}
 		if o.header && (!o.sides[0].ended || !o.sides[1].ended) {
@@ -115,20 +116,16 @@ func (o *joinOptions) addColumns(list string) error {
 	return nil
 }
 
-func (o *joinOptions) split(c *command.Call, side int, line []byte) {
-	c.Step(len(line)/4 + 1)
+// split finds at most limit of a line's fields.
+func (o *joinOptions) split(c *command.Call, side int, line []byte, limit int) {
 	fields := o.fields[side][:0]
 	if o.separator == "" {
 		line = line[skipBlanks(line, 0):]
 	}
-	for more := len(line) > 0; more; {
+	for more := len(line) > 0; more && len(fields) < limit; {
 		var field []byte
-		if o.separator != "" {
-			field, line, more = bytes.Cut(line, []byte(o.separator))
-		} else {
-			end := skipWord(line, 0)
-			field, line, more = line[:end], line[skipBlanks(line, end):], end < len(line)
-		}
+		field, line, more = cutField(line, o.separator)
+		c.Step(2 + len(field)/8)
 		fields = budget.Append(&c.Meter, fields, field)
 	}
 	o.fields[side] = fields
@@ -142,7 +139,7 @@ func (o *joinOptions) field(side, number int) []byte {
 }
 
 func (o *joinOptions) key(c *command.Call, side int, line []byte) []byte {
-	o.split(c, side, line)
+	o.split(c, side, line, o.keys[side]+1)
 	return o.field(side, o.keys[side])
 }
 
@@ -213,9 +210,11 @@ func (o *joinOptions) allColumns(c *command.Call, columns []joinColumn) []joinCo
 }
 
 func (o *joinOptions) put(c *command.Call, left, right []byte) {
-	key, rightKey := o.key(c, 0, left), o.key(c, 1, right)
+	o.split(c, 0, left, math.MaxInt)
+	o.split(c, 1, right, math.MaxInt)
+	key := o.field(0, o.keys[0])
 	if len(left) == 0 {
-		key = rightKey
+		key = o.field(1, o.keys[1])
 	}
 	columns := o.columns
 	if columns == nil {

@@ -131,6 +131,16 @@ func skipWord(line []byte, at int) int {
 	return at
 }
 
+// ordinaryRun counts the bytes before the first tab, line end, backspace or other low control.
+func ordinaryRun(text []byte) int {
+	for i, c := range text {
+		if c <= '\r' {
+			return i
+		}
+	}
+	return len(text)
+}
+
 // compareFolded is bytes.Compare with ASCII letters in upper case.
 func compareFolded(a, b []byte) int {
 	for i := range min(len(a), len(b)) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -169,12 +170,35 @@ func (o *seqOptions) count(c *command.Call, first, step, last decimal) {
 func (o *seqOptions) countSmall(c *command.Call, n, step, last int64, exclusive bool) {
 	plain := o.precision == 0 && !o.padded && o.format.Verb == 0
 	digits := make([]byte, 0, 20)
+	if plain && step == 1 && n >= 0 && n < last && !exclusive {
+		o.countUp(c, strconv.AppendInt(digits, n, 10), last-n)
+		n = last
+	}
 	for ; step > 0 && n < last || step < 0 && n > last || n == last && !exclusive; n += step {
 		if c.Step(4); plain && o.started {
 			c.Stdout.PutString(o.separator)
 			c.Stdout.PutInt(n)
 		} else {
 			o.put(c, strconv.AppendInt(digits, n, 10))
+		}
+	}
+}
+
+// countUp prints count numbers, each with its separator, and adds one to the digits as they stand.
+func (o *seqOptions) countUp(c *command.Call, digits []byte, count int64) {
+	c.Reserve(2 * (len(o.separator) + 32))
+	line, last := slices.Concat(digits, []byte(o.separator)), len(digits)-1
+	for ; count > 0; count-- {
+		c.Step(2)
+		c.Stdout.Put(line)
+		i := last
+		for ; i >= 0 && line[i] == '9'; i-- {
+			line[i] = '0'
+		}
+		if i >= 0 {
+			line[i]++
+		} else {
+			line, last = slices.Insert(line, 0, '1'), last+1
 		}
 	}
 }

@@ -80,8 +80,16 @@ func (o *tailOptions) startOfLast(data []byte) int {
 	if o.inBytes || o.count == 0 {
 		return int(max(int64(len(data))-o.count, -1))
 	}
-	end := len(data) - 1
-	for left := o.count; left > 0 && end >= 0; left-- {
+	const block = 2048 // counting is much faster than searching backward
+	end, left := len(data)-1, o.count
+	for ; end > block; end -= block {
+		units := o.units(data[end-block : end])
+		if units >= left {
+			break
+		}
+		left -= units
+	}
+	for ; left > 0 && end >= 0; left-- {
 		end = bytes.LastIndexByte(data[:end], o.delimiter())
 	}
 	if end < 0 {
