@@ -66,7 +66,9 @@ func (c *Capture) Excerpt(maxBytes, maxLines int64, remark string) string {
 		previous := bytes.LastIndexByte(c.data[tailStart:at-1], '\n')
 		if lines == (maxLines-1)/2 || previous < 0 && at < tailStart+halfBytes/2 {
 			tailStart = at
-		} else if previous < 0 {
+			break
+		}
+		if previous < 0 {
 			break
 		}
 		at = tailStart + previous + 1
