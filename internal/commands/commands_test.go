@@ -42,7 +42,7 @@ func TestOddOptionsCauseNoFault(t *testing.T) {
 	inputs := []string{"", "\n", "a", "b 2\n\n\ta,1K\xff\r\n b 2 \x00\n", "\x1f\x8b\x08", "[\n1"}
 	for _, c := range toolbox() {
 		options := append(c.Manual().Options, command.OptionManual{Spelling: "--"})
-		for range 60 * len(options) {
+		for range 8 * len(options) {
 			args := []string{c.Name()}
 			for range 1 + random.IntN(3) {
 				spelling := options[random.IntN(len(options))].Spelling

@@ -53,8 +53,8 @@ var install = command.Define(command.Spec[installOptions]{
 			}
 			return nil
 		}
-		if o.leading && (o.directory != "" || len(c.Args) == 2) {
-			if err := o.makeDirectory(c, cmp.Or(o.directory, dirName(cmp.Or(o.directory, c.Args[len(c.Args)-1])))); err != nil {
+		if n := len(c.Args); o.leading && (n == 2 || n > 0 && o.directory != "") {
+			if err := o.makeDirectory(c, cmp.Or(o.directory, dirName(c.Args[n-1]))); err != nil {
 				return err
 			}
 		}
