@@ -11,12 +11,12 @@ import (
 
 // function is one that a program defines. It is compiled when a call to it is.
 type function struct {
-	definition *gojq.FuncDef
-	at         context
-	trusted    bool
-	started    bool
-	body       *node // nil while it is being compiled
-	nodes      int
+	definition                     *gojq.FuncDef
+	at                             context
+	trusted                        bool
+	started, isSingle, isRecursive bool
+	body                           *node // nil while it is being compiled
+	nodes                          int
 	// takesFilters is set if the body calls a parameter, rather than only reading $parameters.
 	takesFilters bool
 }
@@ -66,7 +66,13 @@ func (c *compiler) compileFunction(fn *function) {
 			at = at.naming(&binding{name: parameter, arity: variableArity})
 		}
 	}
-	fn.body, fn.nodes = c.measured(fn.definition.Body, at, fn.trusted)
+	// Its calls to itself are first assumed to yield at most one value, which holds if the body then does.
+	fn.isSingle = true
+	body, nodes := c.measured(fn.definition.Body, at, fn.trusted)
+	if fn.isSingle = body.one != nil; !fn.isSingle && fn.isRecursive {
+		body, nodes = c.measured(fn.definition.Body, at, fn.trusted)
+	}
+	fn.body, fn.nodes = body, nodes
 }
 
 func (c *compiler) call(name string, args []*gojq.Query, at context) *node {
@@ -146,7 +152,8 @@ func (c *compiler) callFunction(fn *function, args []*gojq.Query, at context) *n
 		c.compileFunction(fn)
 	}
 	site := &callSite{machine: c.machine, function: fn, hops: at.depth - fn.at.depth, isTail: at.tail == fn}
-	isSingle := fn.body != nil && fn.body.one != nil
+	isSingle := fn.isSingle
+	fn.isRecursive = fn.isRecursive || fn.body == nil
 	for i, arg := range args {
 		body, nodes := c.measured(arg, at.inner(), c.trusted)
 		c.nodes += nodes
@@ -195,10 +202,36 @@ func (s *callSite) one(f *frame, in value) (value, error) {
 		}
 	}
 	s.Step(s.hops)
-	s.enter(s.function.nodes)
-	v, err := s.function.body.one(callee, in)
-	s.leave(s.function.nodes)
+	fn := s.function
+	if s.isTail && !fn.takesFilters {
+		s.tail = tailCall{callee, in, nil}
+		return null, errTailCall
+	}
+	s.enter(fn.nodes)
+	mark := s.Heap.Mark()
+	v, err := fn.body.one(callee, in)
+	for s.resumes(err, mark) {
+		v, err = fn.body.one(s.tail.frame, s.tail.in)
+	}
+	if s.leave(fn.nodes); err == nil {
+		s.Heap.Forget(mark)
+		s.Heap.Keep(v)
+	}
 	return v, err
+}
+
+// resumes reports whether the body ended in a tail call, and if so keeps only what that call was passed.
+func (s *callSite) resumes(err error, mark int) bool {
+	if err != errTailCall { //nolint:errorlint // never wrapped
+		return false
+	}
+	s.Step(16)
+	s.Heap.Forget(mark)
+	s.Heap.Keep(s.tail.in)
+	for i := range s.args {
+		s.Heap.Keep(s.tail.frame.up(i).value)
+	}
+	return true
 }
 
 func (s *callSite) each(f *frame, in value, at *path, k emit) error {
@@ -217,15 +250,8 @@ func (s *callSite) invoke(f *frame, in value, at *path, k emit) error {
 	s.enter(fn.nodes)
 	mark := s.Heap.Mark()
 	err := fn.body.run(f, in, at, k)
-	for err == errTailCall { //nolint:errorlint // never wrapped
-		next := s.tail
-		s.Step(16)
-		s.Heap.Forget(mark)
-		s.Heap.Keep(next.in)
-		for i := range s.args {
-			s.Heap.Keep(next.frame.up(i).value)
-		}
-		err = fn.body.run(next.frame, next.in, next.at, k)
+	for s.resumes(err, mark) {
+		err = fn.body.run(s.tail.frame, s.tail.in, s.tail.at, k)
 	}
 	s.leave(fn.nodes)
 	return err
