@@ -193,7 +193,7 @@ func (o *copier) copyEntry(c *command.Call, from, to string, source *vfs.Info) e
 			err = c.Files.Symlink(target, to)
 		}
 		if err == nil && o.keepTime {
-			err = c.Files.Chtimes(to, source.ModTime, false)
+			_ = c.Files.Chtimes(to, source.ModTime, false) // a store that cannot date a link says so in the notices
 		}
 		return failure("cannot create symbolic link", to, err)
 	case o.hardLink:
