@@ -110,7 +110,7 @@ func (e *editor) openInput() {
 		}
 	}
 	if e.Separate {
-		e.line = 0
+		e.line, e.hold.text = 0, e.hold.text[:0]
 		e.resetRanges()
 	}
 	if e.InPlace {

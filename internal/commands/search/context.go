@@ -51,7 +51,7 @@ func (sc *scanner) printTrailing(limit int) {
 	for sc.shown < limit && (sc.pending > 0 || sc.passThrough) && !sc.gaveUp {
 		end := sc.lineEnd(sc.shown)
 		// Past its last match, rg still marks the lines that would have been selected.
-		selected := sc.ripgrep && sc.finished && sc.offset+int64(sc.shown) >= sc.resume && !sc.multiline &&
+		selected := sc.ripgrep && sc.finished && !sc.passThrough && sc.offset+int64(sc.shown) >= sc.resume && !sc.multiline &&
 			sc.re.Match(sc.meter, sc.content(sc.block[sc.shown:end])) != sc.invert
 		if selected {
 			sc.findMatches(sc.block[sc.shown:end])

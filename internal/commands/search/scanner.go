@@ -61,8 +61,7 @@ type fileScan struct {
 
 	shown        int   // where in the block the lines start that have not been printed
 	shownOffset  int64 // in the input, of the end of the last line printed
-	anyShown     bool
-	pending      int // lines of context still to print
+	pending      int   // lines of context still to print
 	historyLines int
 	resume       int64 // the offset after the last selected line
 
@@ -97,6 +96,9 @@ func (sc *scanner) scan(in *command.Reader, policy binaryPolicy) outcome {
 	}
 	sc.summarize(policy)
 	sc.pass()
+	if sc.owner != nil && sc.anyShown && sc.bytesPrinted == 0 {
+		sc.owner.write(nil, true)
+	}
 	sc.bytesPrinted += int64(len(sc.out) - sc.start)
 	return sc.outcome
 }

@@ -57,6 +57,8 @@ type outcome struct {
 	scanned bool
 	// withheld says that a match was not printed because the file is binary.
 	withheld bool
+	// anyShown says that a line was due, even if -o printed none of it.
+	anyShown bool
 }
 
 type tally struct{ files, matchedFiles, lines, matches, bytesRead, bytesPrinted, bytesOfMessages int64 }
@@ -218,7 +220,7 @@ func (s *searcher) deliver(t *target) {
 		s.stream(t)
 		return
 	}
-	if output := s.workers[t.worker].out[t.span[0]:t.span[1]]; len(output) > 0 {
+	if output := s.workers[t.worker].out[t.span[0]:t.span[1]]; len(output) > 0 || t.anyShown {
 		s.write(output, true)
 	}
 	if t.err != nil {
