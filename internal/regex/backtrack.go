@@ -76,20 +76,28 @@ func (b *backtracker) tryEachStart() bool {
 				return false
 			}
 		}
-		if b.try(start) {
+		end := start
+		if re.checksAfterRun {
+			end = b.runEnd(re.leadingRun, start)
+		}
+		if re.checksAfterRun && end < len(text) && !re.afterRun.has(text[end]) {
+			if b.work++; b.work > b.checkpoint {
+				b.account(end)
+			}
+		} else if b.try(start) {
 			return true
 		}
 		if start == len(text) {
 			return false
 		}
-		if re.leadingRun != nil {
-			if end := b.runEnd(re.leadingRun, start); end > start {
-				start = end
-				continue
-			}
+		if re.leadingRun != nil && !re.checksAfterRun {
+			end = b.runEnd(re.leadingRun, start)
 		}
-		_, size := re.charAt(text, start)
-		start += size
+		if end == start {
+			_, size := re.charAt(text, start)
+			end += size
+		}
+		start = end
 	}
 	return false
 }
@@ -105,6 +113,9 @@ func (b *backtracker) nextLead(pos int) int {
 				break
 			}
 			pos += skip
+		}
+		for pos < len(text)-1 && !re.leads.has(text[pos]) {
+			pos++
 		}
 		if re.leads.has(text[pos]) && (re.seconds == nil || pos+1 < len(text) && re.seconds.has(text[pos+1])) {
 			break

@@ -64,6 +64,9 @@ type program struct {
 	seconds    *byteSet // holds the second byte of any match, if that is known
 	// leadingRun is the set of a star that the pattern starts with: a failure there holds for the rest of the run.
 	leadingRun *charSet
+	// afterRun holds the bytes that can follow that run, if checksAfterRun is set.
+	afterRun       byteSet
+	checksAfterRun bool
 
 	newline, upper bool
 	warnings       []string
@@ -86,7 +89,8 @@ func compile(m *budget.Meter, patterns []string, o Options) *program {
 	c.emit(instruction{op: opMatch})
 	for pc := range c.code {
 		if c.code[pc].op == opStar {
-			c.code[pc].possessive = c.needsNoReturn(pc)
+			_, distinct := c.followers(pc)
+			c.code[pc].possessive = distinct || c.after(pc).op == opMatch
 		}
 	}
 	c.maxLength = c.root.maxBytes()
@@ -233,9 +237,13 @@ func (c *compiler) emitRepeat(n *node) {
 		return
 	}
 	splits := int32(-1) // a chain through their second targets
-	for range n.max - n.min {
+	for turn := n.min; turn < n.max; turn++ {
 		splits = c.emit(instruction{op: opSplit, y: splits})
-		c.emitNode(body)
+		if turn == 0 || !c.longest {
+			c.emitNode(body)
+		} else if progress := c.emitTurn(body); progress >= 0 {
+			c.code[progress].y = c.here()
+		}
 	}
 	for splits >= 0 {
 		pc := splits
@@ -257,20 +265,25 @@ func (c *compiler) emitLoop(body *node, lazy bool) {
 		c.emit(instruction{op: opStar, set: set})
 		return
 	}
-	split, progress := c.emit(instruction{op: opSplit}), int32(-1)
-	if c.measured(body).addLeads(new(byteSet)) {
-		slot := int32(c.slots)
-		c.slots++
-		c.emit(instruction{op: opSave, x: slot})
-		c.emitNode(body)
-		progress = c.emit(instruction{op: opProgress, x: slot})
-	} else {
-		c.emitNode(body)
-	}
+	split := c.emit(instruction{op: opSplit})
+	progress := c.emitTurn(body)
 	c.emit(instruction{op: opJump, x: split})
 	if c.branch(split, lazy); progress >= 0 {
 		c.code[progress].y = c.here()
 	}
+}
+
+// emitTurn emits one turn of a repeat. If that may be empty it returns its opProgress, and otherwise -1.
+func (c *compiler) emitTurn(body *node) int32 {
+	if !c.measured(body).addLeads(new(byteSet)) {
+		c.emitNode(body)
+		return -1
+	}
+	slot := int32(c.slots)
+	c.slots++
+	c.emit(instruction{op: opSave, x: slot})
+	c.emitNode(body)
+	return c.emit(instruction{op: opProgress, x: slot})
 }
 
 func (c *compiler) singleChar(n *node) *charSet {
@@ -291,20 +304,19 @@ func (p *program) after(pc int) *instruction {
 	return &p.code[pc]
 }
 
-func (c *compiler) needsNoReturn(pc int) bool {
-	var follows byteSet
+// followers returns the bytes that can follow the star at pc, if they are known and none could be part of its run.
+func (c *compiler) followers(pc int) (follows byteSet, ok bool) {
 	switch next := c.after(pc); {
-	case next.op == opMatch, next.op == opAssert && next.assertion == textEnd:
-		return true
+	case next.op == opAssert && next.assertion == textEnd:
 	case next.op == opText:
 		addTextLead(&follows, next.text, next.fold)
 	case next.op == opSet:
 		follows = next.set.leads()
 	default:
-		return false
+		return follows, false
 	}
 	leads := c.code[pc].set.leads()
-	return !leads.meets(&follows)
+	return follows, !leads.meets(&follows)
 }
 
 func (c *compiler) inspectStart() {
@@ -326,7 +338,10 @@ func (c *compiler) inspectStart() {
 		c.anchored = first.assertion == textStart
 	case c.backrefs:
 	case first.op == opStar, first.op == opSet && c.code[pc+1].op == opStar && c.code[pc+1].set == first.set:
-		c.leadingRun = first.set
+		if c.leadingRun = first.set; first.op == opSet {
+			pc++
+		}
+		c.afterRun, c.checksAfterRun = c.followers(pc)
 	}
 }
 

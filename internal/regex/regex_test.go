@@ -50,7 +50,7 @@ func randomText(r *rand.Rand, size int) []byte {
 
 // loopsOverNothing reports a loop whose body may be empty, where Go's choice of match differs from Perl's.
 func loopsOverNothing(n *node) bool {
-	return n.kind == repeatNode && n.max == unbounded && n.parts[0].addLeads(new(byteSet)) || slices.ContainsFunc(n.parts, loopsOverNothing)
+	return n.kind == repeatNode && n.max != 1 && n.parts[0].addLeads(new(byteSet)) || slices.ContainsFunc(n.parts, loopsOverNothing)
 }
 
 func TestAgreesWithGo(t *testing.T) {

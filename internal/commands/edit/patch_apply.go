@@ -146,7 +146,7 @@ func (j *patchJob) locate(h *patchHunk, fuzz int) int {
 		if j.c.Step(2); fits(guess + distance) {
 			return guess + distance
 		}
-		if fits(guess - distance) {
+		if guess-distance >= j.copied && fits(guess-distance) {
 			return guess - distance
 		}
 	}
