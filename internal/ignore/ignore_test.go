@@ -26,3 +26,15 @@ func TestMatch(t *testing.T) {
 		}
 	}
 }
+
+func FuzzRead(f *testing.F) {
+	f.Add("!/a/**/[b-c]{d,e}\\ \r\n*.o/\n", "a/x/bd ")
+	f.Fuzz(func(t *testing.T, content, path string) {
+		m := budget.NewMeter(context.Background(), budget.Limits{})
+		list := List{Braces: strings.Count(content, ",") < 12}
+		list.Read(m, content)
+		if rule := list.Match(m, path, false); rule != nil && !strings.Contains(content, rule.Text) {
+			t.Errorf("the rule %q is not in %q", rule.Text, content)
+		}
+	})
+}

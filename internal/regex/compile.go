@@ -1,7 +1,6 @@
 package regex
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -178,53 +177,6 @@ func (c *compiler) emitChoice(branches []*node) {
 		jump := &c.code[jumps]
 		jumps, jump.x = jump.x, c.here()
 	}
-}
-
-// factor turns a long choice of texts into a trie, so that a list of thousands costs no more to match than a few.
-func (c *compiler) factor(branches []*node, depth int) []*node {
-	if len(branches) < 8 || depth > 16 || slices.ContainsFunc(branches, func(n *node) bool {
-		return n.kind != textNode || n.fold != branches[0].fold
-	}) {
-		return branches
-	}
-	c.meter.Step(32 * len(branches))
-	c.meter.ReserveEach(len(branches), 24)
-	head := func(n *node) string {
-		_, size := utf8.DecodeRuneInString(n.text)
-		return n.text[:size]
-	}
-	// Texts that start differently exclude each other, so only the order of those that start alike matters.
-	branches = slices.Clone(branches)
-	slices.SortStableFunc(branches, func(a, b *node) int {
-		c.meter.Step(4)
-		return cmp.Compare(head(a), head(b))
-	})
-	var factored []*node
-	for len(branches) > 0 {
-		first, n := branches[0], 1
-		for n < len(branches) && head(branches[n]) == head(first) {
-			n++
-		}
-		if n > 1 {
-			prefix := c.node(node{kind: textNode, text: head(first), fold: first.fold})
-			first = c.node(node{parts: []*node{prefix, c.tails(branches[:n], len(prefix.text), depth)}})
-		}
-		factored, branches = append(factored, first), branches[n:]
-	}
-	return factored
-}
-
-// tails returns the choice of the texts without their first bytes.
-func (c *compiler) tails(texts []*node, cut, depth int) *node {
-	var choice, run []*node
-	for _, n := range texts {
-		if len(n.text) > cut {
-			run = append(run, c.node(node{kind: textNode, text: n.text[cut:], fold: n.fold}))
-			continue
-		}
-		choice, run = append(append(choice, c.factor(run, depth+1)...), c.node(node{})), nil
-	}
-	return c.node(node{kind: trieNode, parts: append(choice, c.factor(run, depth+1)...)})
 }
 
 func (c *compiler) emitRepeat(n *node) {

@@ -270,6 +270,13 @@ func (p *parser) perlEscape() *node {
 	if c, negated, ok := p.classEscape(); ok {
 		return p.classNode(c, negated)
 	}
+	if p.Dialect == Rust {
+		for i, spelling := range [...]string{"b{start}", "b{end}", "b{start-half}", "b{end-half}"} {
+			if p.accept(spelling) {
+				return p.assert([...]assertion{wordStart, wordEnd, notAfterWord, notBeforeWord}[i])
+			}
+		}
+	}
 	c := p.pattern[p.pos]
 	if i := strings.IndexByte("bBAz<>", c); i >= 0 && (i < 4 || p.Dialect == Rust) {
 		p.pos++

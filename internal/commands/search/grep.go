@@ -231,7 +231,10 @@ func (o *grepOptions) compile(c *command.Call) (*regex.Regexp, error) {
 		return nil, err
 	}
 	o.syntax.Grep, o.syntax.Bytes, o.noPatterns = true, !c.UTF8(), len(patterns) == 0
-	re, err := regex.CompileAny(&c.Meter, splitLines(&c.Meter, patterns), o.syntax)
+	if patterns = splitLines(&c.Meter, patterns); o.indexLines(c, patterns) {
+		patterns = nil
+	}
+	re, err := regex.CompileAny(&c.Meter, patterns, o.syntax)
 	if err != nil {
 		return nil, refusalOr(err, err)
 	}
@@ -239,6 +242,20 @@ func (o *grepOptions) compile(c *command.Call) (*regex.Regexp, error) {
 		c.Warnf("warning: %s", warning)
 	}
 	return re, nil
+}
+
+// indexLines puts a long list of whole lines, as in grep -xFf, into a table, and reports whether it could.
+func (o *grepOptions) indexLines(c *command.Call, patterns []string) bool {
+	if len(patterns) < 64 || o.syntax.Dialect != regex.Fixed || !o.syntax.Whole || o.syntax.IgnoreCase || o.onlyMatching || o.color {
+		return false
+	}
+	c.ReserveEach(len(patterns), 64)
+	o.wholeLines = make(map[string]bool, len(patterns))
+	for _, line := range patterns {
+		c.Step(16 + len(line)>>4)
+		o.wholeLines[line] = true
+	}
+	return true
 }
 
 // refusalOr returns a refusal if the fault of a pattern is one, and otherwise the other error.

@@ -45,6 +45,8 @@ type query struct {
 	binary, foundBinary binaryPolicy
 	// validOnly withholds lines that are not UTF-8.
 	validOnly bool
+	// wholeLines, if set, are the lines that match, and stand in for the regular expression.
+	wholeLines map[string]bool
 
 	multiline, crlf, passThrough, stopOnNonmatch bool
 	sniffEncoding, includeZero, stats, muted     bool

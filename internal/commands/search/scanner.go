@@ -266,9 +266,11 @@ func (sc *scanner) next(pos int) (start, end int) {
 	switch {
 	case sc.multiline:
 		return sc.nextRegion(pos)
-	case sc.crlf:
+	case sc.crlf, sc.wholeLines != nil:
 		for ; pos < len(sc.block); pos = end {
-			if end = sc.lineEnd(pos); sc.re.Match(sc.meter, sc.content(sc.block[pos:end])) {
+			end = sc.lineEnd(pos)
+			line := sc.content(sc.block[pos:end])
+			if sc.meter.Step(8); sc.wholeLines[string(line)] || sc.crlf && sc.re.Match(sc.meter, line) {
 				return pos, end
 			}
 		}

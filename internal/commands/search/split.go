@@ -18,7 +18,7 @@ type part struct {
 
 // split has the workers find the matching lines of a large block, unless the search may end at the first few.
 func (s *searcher) split(block []byte) []part {
-	if s.mode > printMatchCount || s.limited || s.multiline || s.crlf || budget.Workers() == 1 {
+	if s.mode > printMatchCount || s.limited || s.multiline || s.crlf || s.wholeLines != nil || budget.Workers() == 1 {
 		return nil
 	}
 	s.startWorkers()
