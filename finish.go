@@ -125,6 +125,9 @@ func (r *run) finish(ctx context.Context, status int) (Result, error) {
 		}
 		r.say("whelk: " + stop.Error())
 	}
+	if r.gateway != nil {
+		result.Calls, fault = r.gateway.Calls, errors.Join(fault, r.auditRest(ctx))
+	}
 	keep := !r.dry && (!r.atomic || result.ExitCode == 0)
 	if keep {
 		var err error
@@ -187,12 +190,14 @@ func (r *run) account(result *Result, discarded []string, kept bool) {
 		result.Notices = append(result.Notices, "the store failed, so file changes since the last capability call or sleep may not have been kept")
 	}
 	if slices.Sort(discarded); len(discarded) > 0 {
-		result.Notices = append(result.Notices, "changes to these files were discarded: "+listSome(slices.Compact(discarded)))
+		result.Notices = append(result.Notices, "changes to these files were discarded: "+listSome(slices.Compact(discarded), 20))
+	}
+	if made := effects(result.Calls); made != nil {
+		result.Notices = append(result.Notices, "these calls were made and are not undone: "+listSome(made, 50))
 	}
 }
 
-func listSome(items []string) string {
-	const most = 20
+func listSome(items []string, most int) string {
 	if len(items) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 	}

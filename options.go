@@ -1,6 +1,10 @@
 package whelk
 
-import "io"
+import (
+	"io"
+
+	"github.com/whelk-sh/whelk/capability"
+)
 
 // RunOption changes one run.
 type RunOption func(*runOptions)
@@ -12,6 +16,8 @@ type runOptions struct {
 	name, file     string
 	args           []string
 	limits         Limits
+	invoker        capability.Invoker
+	approve        Approver
 	atomic, dry    bool
 }
 
@@ -38,6 +44,14 @@ func WithFileName(name string) RunOption { return func(o *runOptions) { o.name, 
 
 // WithLimits replaces the shell's limits for this run. Zero fields stay as they are.
 func WithLimits(limits Limits) RunOption { return func(o *runOptions) { o.limits = limits } }
+
+// WithCapabilities grants these in place of the shell's, for this run. Nil grants none.
+func WithCapabilities(invoker capability.Invoker) RunOption {
+	return func(o *runOptions) { o.invoker = invoker }
+}
+
+// WithApprover replaces the shell's approval hook for this run.
+func WithApprover(approve Approver) RunOption { return func(o *runOptions) { o.approve = approve } }
 
 // Atomic keeps the run's file changes only if it exits with 0.
 func Atomic() RunOption { return func(o *runOptions) { o.atomic = true } }

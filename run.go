@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/budget"
-	"github.com/whelk-sh/whelk/internal/commands"
+	"github.com/whelk-sh/whelk/internal/gateway"
 	"github.com/whelk-sh/whelk/internal/interp"
 	"github.com/whelk-sh/whelk/internal/output"
 	"github.com/whelk-sh/whelk/internal/stream"
+	"github.com/whelk-sh/whelk/internal/tracing"
 	"github.com/whelk-sh/whelk/vfs"
 )
 
@@ -28,6 +28,7 @@ type run struct {
 	out, errs sink
 	notices   output.Notices
 	staged    []stagedMount
+	gateway   *gateway.Gateway
 	slices    int
 	loaded    []byte // the state that Root had
 }
@@ -45,6 +46,7 @@ type sink struct {
 // then still holds the output so far, and the shell stays usable.
 func (s *Shell) Run(ctx context.Context, script string, options ...RunOption) (Result, error) {
 	r := &run{shell: s}
+	r.invoker, r.approve = s.config.Capabilities, s.config.Approve
 	for _, option := range options {
 		option(&r.runOptions)
 	}
@@ -59,6 +61,11 @@ func (s *Shell) Run(ctx context.Context, script string, options ...RunOption) (R
 		return Result{}, err
 	}
 	defer s.release()
+	var span *tracing.Script
+	if s.config.TracerProvider != nil {
+		ctx, span = tracing.Start(ctx, s.config.TracerProvider)
+		r.Observer = span
+	}
 	r.start(ctx)
 	defer r.Budget.Finish()
 	program := interp.Program{
@@ -71,7 +78,11 @@ func (s *Shell) Run(ctx context.Context, script string, options ...RunOption) (R
 		r.loadState()
 		status = r.Execute(&r.state, &program)
 	})
-	return r.finish(ctx, status)
+	result, err := r.finish(ctx, status)
+	if span != nil {
+		span.End(result.ExitCode, len(result.Calls), result.Usage, r.Budget.Stopped())
+	}
+	return result, err
 }
 
 func (r *run) start(ctx context.Context) {
@@ -154,12 +165,9 @@ func (r *run) Yield() {
 	r.Scheduler.Yield()
 }
 
-func (r *run) Command(name string) *command.Command    { return r.shell.command(name) }
-func (r *run) CommandNames() []string                  { return r.shell.commandNames() }
-func (r *run) Capability(name string) *command.Command { return nil }
-func (r *run) Advice(name string) string               { return commands.Advice(name) }
-func (r *run) Disabled(name string) bool               { return slices.Contains(r.shell.config.Disabled, name) }
-func (r *run) Notice(line string)                      { r.notices.Add(line) }
+func (r *run) CommandNames() []string    { return r.shell.commandNames() }
+func (r *run) Disabled(name string) bool { return slices.Contains(r.shell.config.Disabled, name) }
+func (r *run) Notice(line string)        { r.notices.Add(line) }
 
 func (r *run) Refused(path string, refusal *vfs.Refusal) {
 	r.notices.AddAbout(path, refusal.Reason)

@@ -18,6 +18,9 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/whelk-sh/whelk/capability"
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/commands"
@@ -37,6 +40,13 @@ type Config struct {
 	// Mounts are further stores, by absolute path. Wrap one in [vfs.ReadOnly] to share it safely.
 	Mounts map[string]vfs.FS
 
+	// Capabilities are the host's tools, which a script calls as commands.
+	Capabilities capability.Invoker
+	// HTTP is the ID of the capability that curl submits to. Without one, curl does not exist.
+	HTTP    string
+	Approve Approver
+	Audit   Auditor
+
 	// Commands are added to the built-in ones, and replace any of the same name.
 	Commands []*command.Command
 	// Disabled names commands and builtins that are refused.
@@ -50,6 +60,8 @@ type Config struct {
 	Env map[string]string
 	// Clock is the time. Without one, date does not exist and nothing else reveals the time.
 	Clock func() time.Time
+	// TracerProvider, if set, gets a span for each run and its commands.
+	TracerProvider trace.TracerProvider
 }
 
 // Limits bounds a run: Timeout, Steps, Loops, Depth, Memory, Storage, Operations, Read, Calls, Args, Jobs, Script, Env,
@@ -176,7 +188,13 @@ func (s *Shell) release() {
 // command returns a command that the shell has, or nil.
 func (s *Shell) command(name string) *command.Command {
 	c := s.commands[name]
-	if c == nil {
+	switch {
+	case c != nil:
+	case name == "cap":
+		return capManual
+	case name == "curl" && s.config.HTTP != "":
+		return curlManual
+	default:
 		c = commands.ByName()[name]
 	}
 	if c != nil && c.NeedsClock() && s.config.Clock == nil {
@@ -187,6 +205,7 @@ func (s *Shell) command(name string) *command.Command {
 
 func (s *Shell) commandNames() []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(commands.ByName())), maps.Keys(s.commands))
+	names = append(names, "cap", "curl")
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return s.command(name) == nil })
 }

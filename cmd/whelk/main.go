@@ -52,5 +52,7 @@ func rootCommand() *cobra.Command {
 }
 
 func subcommands() []*cobra.Command {
-	return []*cobra.Command{}
+	return []*cobra.Command{
+		checkCommand(),
+	}
 }

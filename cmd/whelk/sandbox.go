@@ -28,6 +28,7 @@ type sandboxFlags struct {
 	dir                     string
 	write, noClock          bool
 	allowWrite, mounts, env []string
+	allowURLs               []string
 	limits                  whelk.Limits
 }
 
@@ -37,6 +38,7 @@ func (f *sandboxFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.write, "write", false, "with --dir, let changes reach the directory")
 	flags.StringArrayVar(&f.allowWrite, "allow-write", nil, "with --write, also write the protected paths that match `GLOB`")
 	flags.StringArrayVar(&f.mounts, "mount", nil, "show another directory or database, read-only: `PATH=SOURCE`")
+	flags.StringArrayVar(&f.allowURLs, "allow-url", nil, "let curl and git read URLs that start with `PREFIX`; \"POST,PUT PREFIX\" allows more methods")
 	flags.StringArrayVar(&f.env, "env", nil, "export `NAME=VALUE`")
 	flags.Func("limit", "set a limit, such as timeout=1s or memory=32MiB: `NAME=VALUE`", f.limits.Set)
 	flags.BoolVar(&f.noClock, "no-clock", false, "hide the time from the script")
@@ -76,7 +78,7 @@ func (f *sandboxFlags) open(ctx context.Context) (*sandbox, error) {
 		}
 		s.config.Env[name] = value
 	}
-	if err := f.openFiles(ctx, s); err != nil {
+	if err := errors.Join(f.openFiles(ctx, s), f.openWeb(s), exportTraces(ctx, s)); err != nil {
 		s.close()
 		return nil, err
 	}

@@ -145,6 +145,9 @@ type Builtin struct {
 	command.Manual
 }
 
+// IsBuiltin reports whether the interpreter itself has a command.
+func IsBuiltin(name string) bool { return builtinNamed(name) != nil }
+
 // Builtins lists them in order of name.
 func Builtins() (all []Builtin) {
 	for _, b := range builtinTable() {

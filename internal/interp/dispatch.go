@@ -226,7 +226,7 @@ func (sh *Shell) notFound(t *target, args []string) int {
 		return child.contain(func() { child.status = child.call(handler, append([]string{nameHandler}, args...)) })
 	}
 	sh.notice(clip(args[0]) + ": command not found")
-	if advice := sh.run.Host.Advice(args[0]); advice != "" {
+	if advice := sh.run.Host.Advice(&sh.meter, args[0]); advice != "" {
 		sh.stderr().PutLine(advice)
 	}
 	return 127

@@ -32,7 +32,7 @@ type Host interface {
 	// Capability returns a granted capability as a command, or nil.
 	Capability(name string) *command.Command
 	// Advice is a line to follow "command not found", or "".
-	Advice(name string) string
+	Advice(m *budget.Meter, name string) string
 	Disabled(name string) bool
 	Now() (time.Time, bool)
 	Notice(line string)
