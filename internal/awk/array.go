@@ -224,8 +224,10 @@ func (m *machine) arrayOf(c *cell) *array {
 	if origin.array == nil {
 		m.failf("illegal reference to a scalar as an array")
 	}
-	c.kind, c.array = arrayKind, origin.array
-	return c.array
+	for ; c != origin; c = c.link {
+		c.kind, c.array = arrayKind, origin.array
+	}
+	return origin.array
 }
 
 // member is an element, in a copy of an array's order.

@@ -79,6 +79,7 @@ type machine struct {
 	characters characterIndex
 	patterns   map[string]*pattern
 	random     *generator
+	conversion layout // the last of CONVFMT or OFMT
 
 	ignoreCase, converting bool
 	hasGetline, usesRT     bool

@@ -223,7 +223,7 @@ func (c *compiler) converted(n *node) func() float64 {
 		return func() float64 { return m.cellNumber(find()) }
 	}
 	if i, ok := c.fixedField(n); ok {
-		return func() float64 { return m.toNumber(m.field(i)) }
+		return func() float64 { return m.fieldNumber(i) }
 	}
 	evaluate := c.value(n)
 	return func() float64 { return m.toNumber(evaluate()) }
@@ -238,6 +238,10 @@ func (m *machine) cellNumber(c *cell) float64 {
 
 func (c *compiler) arithmetic(n *node) func() float64 {
 	m, x, y := c.machine, c.number(n.args[0]), c.number(n.args[1])
+	if right := n.args[1]; right.form == numberForm && (n.text == "+" || n.text == "-") {
+		addend := m.calculate(n.text[0], 0, right.number)
+		return func() float64 { return x() + addend }
+	}
 	switch n.text {
 	case "+":
 		return func() float64 { return x() + y() }
@@ -268,10 +272,10 @@ func (m *machine) calculate(operator byte, x, y float64) float64 {
 	if operator == '/' {
 		return x / y
 	}
-	if a, b := int64(x), int64(y); float64(a) == x && float64(b) == y && a > 0 && b > 0 && max(a, b) < 1<<62 {
+	if a, b := int64(x), int64(y); float64(a) == x && float64(b) == y && a >= 0 && b > 0 && max(a, b) < 1<<62 {
 		return float64(a % b)
 	}
-	m.Step(16 + 2*max(math.Ilogb(x)&0x7ff, 0))
+	m.Step(16 + 2*min(max(math.Ilogb(x), 0), 1024))
 	return math.Mod(x, y)
 }
 

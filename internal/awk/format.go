@@ -9,24 +9,58 @@ import (
 	"github.com/whelk-sh/whelk/internal/printf"
 )
 
+// layout is a parsed format. A use of printf keeps its last one.
+type layout struct {
+	source string
+	pieces []piece
+}
+
+// piece is some plain text and the directive that follows it, if any.
+type piece struct {
+	plain, spelling string
+	printf.Directive
+}
+
+func (m *machine) parseFormat(l *layout, format string) {
+	m.meter.Reserve(len(format))
+	m.meter.Release(len(l.source))
+	l.source, l.pieces = strings.Clone(format), l.pieces[:0]
+	for rest := l.source; rest != ""; {
+		plain, _, found := strings.Cut(rest, "%")
+		p := piece{plain: plain}
+		if rest = rest[len(plain):]; found {
+			var length int
+			p.Directive, length = printf.Parse(rest[1:])
+			p.spelling, p.Characters, rest = rest[:1+length], !m.Bytes, rest[1+length:]
+		}
+		m.Step(8 + len(p.spelling))
+		l.pieces = budget.Append(m.meter, l.pieces, p)
+	}
+}
+
 // formatted compiles the arguments of printf or sprintf to append their text to the scratch buffer.
 func (c *compiler) formatted(args []*node) func() {
 	m, format, values := c.machine, c.text(args[0]), make([]func() value, len(args)-1)
 	for i, arg := range args[1:] {
 		values[i] = c.value(arg)
 	}
+	var l layout
 	return func() {
 		f, base := format(), len(m.values)
+		m.values = budget.Grow(m.meter, m.values, len(values))
 		for _, evaluate := range values {
 			v := evaluate()
-			m.values = append(budget.Grow(m.meter, m.values, 1), v)
+			m.values = append(m.values, v)
 		}
-		m.putFormatted(f, m.values[base:])
+		m.putFormatted(&l, f, m.values[base:])
 		m.values = m.values[:base]
 	}
 }
 
-func (m *machine) putFormatted(format string, args []value) {
+func (m *machine) putFormatted(l *layout, format string, args []value) {
+	if m.Scan(len(format)); l.source != format {
+		m.parseFormat(l, format)
+	}
 	next := func() (v value) {
 		if len(args) == 0 {
 			m.failf("not enough arguments passed to printf(\"%s\")", format)
@@ -34,23 +68,19 @@ func (m *machine) putFormatted(format string, args []value) {
 		v, args = args[0], args[1:]
 		return v
 	}
-	for rest := format; ; {
-		i := strings.IndexByte(rest, '%')
-		if i < 0 {
-			m.put(rest)
+	for i := range l.pieces {
+		p := &l.pieces[i]
+		if m.put(p.plain); p.spelling == "" {
 			return
 		}
-		m.put(rest[:i])
-		d, length := printf.Parse(rest[i+1:])
-		directive := rest[i : i+1+length]
-		rest = rest[i+1+length:]
-		if m.Step(8 + length); d.WidthArgument {
+		d := p.Directive
+		if m.Step(4); d.WidthArgument {
 			d.SetWidth(int64(toInt(m.toNumber(next()))))
 		}
 		if d.PrecisionArgument {
 			d.SetPrecision(int64(toInt(m.toNumber(next()))))
 		}
-		switch d.Characters = !m.Bytes; d.Verb {
+		switch d.Verb {
 		case '%':
 			m.put("%")
 		case 's':
@@ -68,7 +98,7 @@ func (m *machine) putFormatted(format string, args []value) {
 			if !m.Gawk {
 				m.failf("improper conversion in printf(\"%s\")", format)
 			}
-			m.put(directive)
+			m.put(p.spelling)
 		}
 	}
 }

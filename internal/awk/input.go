@@ -111,8 +111,11 @@ func (m *machine) readToPattern(s *source) (record, terminator []byte, ok bool) 
 }
 
 func (m *machine) count(index int) {
-	c := &m.special[index]
-	m.setNumber(c, m.toNumber(c.value)+1)
+	if c := &m.special[index]; c.kind == numberKind {
+		c.number++
+	} else {
+		m.set(c, number(m.toNumber(c.value)+1))
+	}
 }
 
 // nextRecord reads from the operands in turn.
@@ -242,9 +245,6 @@ func (m *machine) readFrom(name string, isCommand bool) ([]byte, float64) {
 	if err := s.Err(); err != nil {
 		m.setError(err)
 		return nil, -1
-	}
-	if ok && isCommand && !m.Gawk {
-		m.count(nr)
 	}
 	return record, truth(ok)
 }

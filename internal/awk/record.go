@@ -98,6 +98,14 @@ func (m *machine) fieldText(i int) string {
 	return m.toText(m.field(i))
 }
 
+func (m *machine) fieldNumber(i int) float64 {
+	if uint(i-1) < uint(len(m.spans)) {
+		s := m.spans[i-1]
+		return m.parseNumber(m.line[s.start:s.end])
+	}
+	return m.toNumber(m.field(i))
+}
+
 func (m *machine) field(i int) value {
 	switch {
 	case i == 0:

@@ -123,24 +123,35 @@ func (m *machine) splitAtBlanks(spans []span, line string, i, n int) ([]span, in
 }
 
 func (m *machine) splitAtByte(spans []span, line string, start, n int, separator byte) ([]span, int) {
-	i, separators := start, uint64(separator)*ones
-	for ; i+8 <= len(line); i += 8 {
+	separators := uint64(separator) * ones
+	for i := start; i < len(line); i += 8 {
 		if len(spans) >= n {
 			return spans, start
 		}
-		spans = budget.Grow(m.meter, spans, 8)
-		w := word(line, i) ^ separators
-		for found := ^((w&^highs + ^uint64(highs)) | w) & highs; found != 0; found &= found - 1 {
+		if cap(spans)-len(spans) < 8 {
+			spans = budget.Grow(m.meter, spans, 8)
+		}
+		for found := equalBytes(line, i, separators); found != 0; found &= found - 1 {
 			end := i + bits.TrailingZeros64(found)/8
 			spans, start = append(spans, span{start, end}), end+1
 		}
 	}
-	for spans = budget.Grow(m.meter, spans, 8); i < len(line); i++ {
-		if line[i] == separator {
-			spans, start = append(spans, span{start, i}), i+1
+	return m.addSpan(spans, start, len(line)), -1
+}
+
+// equalBytes has a high bit for each of the eight bytes from i on that equals its byte of a pattern.
+func equalBytes(line string, i int, pattern uint64) uint64 {
+	var w uint64
+	beyond := 8 * max(i+8-len(line), 0) // bits
+	if len(line) >= 8 {
+		w = word(line, min(i, len(line)-8)) >> beyond
+	} else {
+		for j := len(line) - 1; j >= i; j-- {
+			w = w<<8 | uint64(line[j])
 		}
 	}
-	return append(spans, span{start, len(line)}), -1
+	w ^= pattern
+	return ^((w&^highs + ^uint64(highs)) | w) & (highs >> beyond)
 }
 
 func (m *machine) splitAt(spans []span, line string, p *pattern) []span {

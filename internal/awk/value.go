@@ -57,12 +57,15 @@ func (m *machine) set(c *cell, v value) {
 	if c.kind == arrayKind || v.kind == arrayKind {
 		m.misusedArray()
 	}
-	m.meter.Release(c.size())
 	if v.kind == stringKind {
 		v.number = 0
 	}
+	if growth := len(v.text) - c.size(); growth > 0 {
+		m.meter.Reserve(growth)
+	} else {
+		m.meter.Release(-growth)
+	}
 	c.value = v
-	m.meter.Reserve(len(v.text))
 }
 
 func (m *machine) setNumber(c *cell, f float64) {
@@ -103,10 +106,16 @@ func (m *machine) borrow(start int) string {
 }
 
 func (m *machine) put(s string) {
-	if len(s) > smallText {
+	n := len(m.scratch)
+	if len(s) > smallText || n+len(s) > cap(m.scratch) {
 		m.Scan(len(s))
+		m.scratch = budget.Grow(m.meter, m.scratch, len(s))
 	}
-	m.scratch = append(budget.Grow(m.meter, m.scratch, len(s)), s...)
+	if m.scratch = m.scratch[:n+len(s)]; len(s) == 1 {
+		m.scratch[n] = s[0]
+	} else {
+		copy(m.scratch[n:], s)
+	}
 }
 
 func (m *machine) putValue(v value, format *cell) {
@@ -131,7 +140,7 @@ func (m *machine) putNumber(f float64, format *cell) {
 		m.scratch = strconv.AppendFloat(m.scratch, f, 'g', 6, 64)
 	default:
 		m.converting = true // the format may hold a %s
-		m.putFormatted(format.text, []value{number(f)})
+		m.putFormatted(&m.conversion, format.text, []value{number(f)})
 		m.converting = false
 	}
 }

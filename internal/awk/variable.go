@@ -252,6 +252,9 @@ func (c *compiler) userCall(n *node) func() value {
 		if c.isPlain(arg) {
 			find := c.cell(arg)
 			passes[i] = func(parameter *cell) { m.pass(parameter, find()) }
+		} else if c.resultKind(arg) == numberKind {
+			evaluate := c.number(arg)
+			passes[i] = func(parameter *cell) { parameter.number, parameter.kind = evaluate(), numberKind }
 		} else {
 			evaluate := c.stored(arg)
 			passes[i] = func(parameter *cell) { m.set(parameter, evaluate()) }
@@ -278,10 +281,16 @@ func (m *machine) invoke(f *function, passes []func(*cell)) value {
 	// The caller may be holding a text that no cell pays for.
 	frame, caller, spare, largest := m.spare[:n], m.locals, m.spare, m.largest
 	m.spare, m.largest = m.spare[n:], 0
-	m.meter.Reserve(largest)
+	if largest > 0 {
+		m.meter.Reserve(largest)
+	}
 	defer func() {
-		for i := 0; i < n && m.Stopped() == nil; i++ {
-			m.free(&frame[i])
+		for i := range frame {
+			if frame[i].kind == numberKind && frame[i].link == nil {
+				frame[i].kind, frame[i].number = unset, 0
+			} else if m.Stopped() == nil {
+				m.free(&frame[i])
+			}
 		}
 		m.meter.Release(largest)
 		m.stack.Leave(f.size)

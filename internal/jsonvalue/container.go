@@ -160,7 +160,7 @@ func (h *Heap) extend(v Value, more int) *container {
 	}
 	if more > cap(c.values)-len(c.values) {
 		capacity := len(c.values) + max(more, len(c.values)/2, 4)
-		h.ChargeEach(capacity-cap(c.values), valueSize)
+		h.chargeGrowth(cap(c.values), capacity, valueSize)
 		c.values = append(make([]Value, 0, capacity), c.values...)
 	}
 	return c

@@ -49,6 +49,12 @@ func (h *Heap) ChargeEach(count, size int) {
 	h.Charge(count * size)
 }
 
+// chargeGrowth accounts for moving items to a larger place. Both places are needed while they move.
+func (h *Heap) chargeGrowth(from, to, size int) {
+	h.ChargeEach(to, size)
+	h.room += from * size
+}
+
 func (h *Heap) reserve(n int) {
 	if h.Collects && h.forgot && (h.reserved-h.room > 2*h.live+firstRecount || int64(-h.room) > h.Meter.Available()) {
 		h.live, h.forgot = h.recount(), false
@@ -158,7 +164,7 @@ func (h *Heap) Grow(buffer []byte, n int) []byte {
 	if buffer != nil {
 		capacity = max(capacity, 32)
 	}
-	h.ChargeEach(capacity-cap(buffer), 1)
+	h.chargeGrowth(cap(buffer), capacity, 1)
 	grown := append(make([]byte, 0, capacity), buffer...)
 	if top := len(h.roots) - 1; h.Collects && top >= 0 && cap(buffer) > 0 && h.roots[top] == h.Finish(buffer[:cap(buffer)]) {
 		h.roots = h.roots[:top]

@@ -182,6 +182,18 @@ func (n number) append(dst []byte, format byte, precision int) []byte {
 	if n.long != nil {
 		return n.long.Append(dst, format, precision)
 	}
+	if format == 'f' && precision > 0 && precision <= 6 {
+		// Far from a tie, the rounding of the product cannot change which integer is nearest.
+		unit := math.Pow10(precision)
+		scaled := n.double * unit
+		if nearest := math.RoundToEven(scaled); scaled < 1e12 && math.Abs(scaled-nearest) < 0.499 {
+			dst = strconv.AppendUint(dst, uint64(nearest)/uint64(unit), 10)
+			point := len(dst)
+			dst = strconv.AppendUint(dst, uint64(nearest)%uint64(unit)+uint64(unit), 10)
+			dst[point] = '.'
+			return dst
+		}
+	}
 	return strconv.AppendFloat(dst, n.double, format, precision, 64)
 }
 

@@ -1,6 +1,7 @@
 package languages_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/whelk-sh/whelk"
@@ -12,6 +13,7 @@ func fuzz(f *testing.F, script string, seeds ...string) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, program string) {
+		program = strings.ReplaceAll(program, "\x00", "") // no argument can hold one
 		shell, err := whelk.New(whelk.Config{Limits: whelk.Limits{Steps: 200_000, Memory: 4 << 20}})
 		if err != nil {
 			t.Fatal(err)
