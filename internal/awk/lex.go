@@ -65,13 +65,13 @@ func (p *parser) advance() {
 
 func (p *parser) skipBlanks() {
 	for p.pos < len(p.source) {
-		switch rest := p.source[p.pos:]; {
-		case rest[0] == ' ', rest[0] == '\t', rest[0] == '\r':
+		switch rest := p.source[p.pos:]; rest[0] {
+		case ' ', '\t', '\r':
 			p.pos++
-		case rest[0] == '#':
+		case '#':
 			comment, _, _ := strings.Cut(rest, "\n")
 			p.pos += len(comment)
-		case rest[0] == '\\':
+		case '\\':
 			after := strings.TrimLeft(rest[1:], " \t\r")
 			if !strings.HasPrefix(after, "\n") {
 				return

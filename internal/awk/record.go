@@ -32,7 +32,7 @@ func (m *machine) readRecord(line []byte) {
 		return
 	}
 	m.buffer = append(budget.Grow(m.meter, m.buffer[:0], len(line)), line...)
-	m.characters.text = ""
+	m.characters.text, m.characters.count = "", -1
 	m.resetRecord(stream.String(m.buffer))
 }
 

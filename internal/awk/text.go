@@ -59,7 +59,11 @@ type characterIndex struct {
 
 func (m *machine) indexOf(s string) *characterIndex {
 	x := &m.characters
-	if len(x.text) != len(s) || unsafe.StringData(x.text) != unsafe.StringData(s) {
+	switch same := unsafe.StringData(x.text) == unsafe.StringData(s); {
+	case same && len(s) == len(x.text):
+	case same && len(s) > len(x.text) && x.count == len(x.text): // appended to
+		*x = characterIndex{text: s, count: x.count + m.countCharacters(s[x.count:])}
+	default:
 		*x = characterIndex{text: s, count: -1}
 	}
 	return x

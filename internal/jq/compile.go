@@ -85,7 +85,7 @@ func (c *compiler) program(text string) *node {
 		c.trusted = false
 	}
 	query := c.parse("<top-level>", text)
-	if query.Term == nil && query.Op == 0 && len(query.FuncDefs)+len(query.Imports) > 0 {
+	if query.Term == nil && query.Op == 0 {
 		panic(abort{&CompileError{`Top-level program not given (try ".")`}})
 	}
 	at.scope = c.imports(query.Imports, c.Origin, at.scope)

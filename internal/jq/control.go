@@ -136,8 +136,11 @@ func (m *machine) try(body, handler *node) *node {
 			later = k(v, at)
 			return later
 		})
-		if failure, ok := catchable(err); ok && err != later { //nolint:errorlint // identity is meant
-			return handler.run(f, failure.Value, at, k)
+		if err == later { //nolint:errorlint // identity is meant
+			return err
+		}
+		if caught, ok := m.caught(err); ok {
+			return handler.run(f, caught, at, k)
 		}
 		return err
 	}}
@@ -145,13 +148,24 @@ func (m *machine) try(body, handler *node) *node {
 		n.one = func(f *frame, in value) (value, error) {
 			m.Step(2)
 			v, err := body.one(f, in)
-			if failure, ok := catchable(err); ok {
-				return handler.one(f, failure.Value)
+			if caught, ok := m.caught(err); ok {
+				return handler.one(f, caught)
 			}
 			return v, err
 		}
 	}
 	return n
+}
+
+// caught returns what try makes of an error. In jq a break is one too.
+func (m *machine) caught(err error) (value, bool) {
+	switch err := err.(type) { //nolint:errorlint // never wrapped
+	case *Error:
+		return err.Value, true
+	case *stop:
+		return m.Heap.Set(m.Heap.NewObject(1), "__jq", jsonvalue.Int(0), jsonvalue.Nobody), true
+	}
+	return null, false
 }
 
 func label(body *node) *node {

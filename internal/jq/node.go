@@ -83,12 +83,14 @@ func (n *node) first(f *frame, in value) (value, error) {
 		return n.one(f, in)
 	}
 	found := new(stop)
-	switch err := n.each(f, in, nil, func(v value, _ *path) error { found.value = v; return found }); {
-	case err == nil:
+	err := n.each(f, in, nil, func(v value, _ *path) error {
+		found.value = v
+		return found
+	})
+	if err == nil {
 		return null, errEmpty
-	default:
-		return found.value, found.absorb(err)
 	}
+	return found.value, found.absorb(err)
 }
 
 // change returns the first value for an input that is dead afterwards.
