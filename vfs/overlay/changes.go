@@ -101,6 +101,9 @@ func (t *tx) changes(ctx context.Context, dir string, changes []Change) ([]Chang
 	entries, err := t.upper.ReadDir(ctx, dir, vfs.Details)
 	for i := 0; i < len(entries) && err == nil; i++ {
 		if path := vfs.Join(dir, entries[i].Name); path != recordDir {
+			if !in.lower && entries[i].IsDir() { // it is no copy of the lower one
+				entries[i].Mode |= touched
+			}
 			changes, err = t.changesAt(ctx, path, entries[i], changes)
 		}
 	}
