@@ -104,12 +104,10 @@ const storeTime = 30 * time.Second
 func (r *run) finish(ctx context.Context, status int) (Result, error) {
 	r.guard(r.out.Flush)
 	r.out.Free()
-	if r.View.Touched() {
+	if r.View.Touched() && !r.shell.inMemory() {
 		var cancel context.CancelFunc
-		if ctx = context.WithoutCancel(ctx); !r.shell.inMemory() {
-			ctx, cancel = context.WithTimeout(ctx, storeTime)
-			defer cancel()
-		}
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), storeTime)
+		defer cancel()
 	}
 	stop := r.Budget.Stopped()
 	unfinished := r.View.Abandon()

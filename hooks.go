@@ -37,7 +37,7 @@ func (r *run) capabilities() *gateway.Gateway {
 	if r.gateway == nil {
 		config := &r.shell.config
 		r.gateway = &gateway.Gateway{
-			Invoker: r.invoker, HTTP: config.HTTP, Approve: r.approve, Audit: config.Audit, DryRun: r.dry, Scheduler: &r.Scheduler, BeforeCall: r.idle,
+			Invoker: r.invoker, HTTP: config.HTTP, Approve: r.approve, Audit: config.Audit, DryRun: r.dry, Scheduler: &r.Scheduler, BeforeCall: r.Idle,
 		}
 	}
 	return r.gateway

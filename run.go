@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/whelk-sh/whelk/internal/budget"
@@ -33,6 +34,24 @@ type run struct {
 	loaded    []byte // the state that Root had
 }
 
+type pooledRun struct {
+	run   run
+	spare interp.Spare
+}
+
+var runs = sync.Pool{New: func() any { return new(pooledRun) }}
+
+// recycle ends a run, and keeps its memory for another unless something outside may still refer to it.
+func (p *pooledRun) recycle() {
+	r := &p.run
+	if r.Budget.Finish(); r.Budget.Stopped() == nil && !r.Scheduler.Waited() {
+		view := r.View.Emptied()
+		p.run = run{}
+		r.View = view
+		runs.Put(p)
+	}
+}
+
 // sink is stdout or stderr.
 type sink struct {
 	stream.Drain
@@ -45,7 +64,9 @@ type sink struct {
 // for faults of the host: a cancelled context, a failed store or stream, a panic in the embedder's code. The Result
 // then still holds the output so far, and the shell stays usable.
 func (s *Shell) Run(ctx context.Context, script string, options ...RunOption) (Result, error) {
-	r := &run{shell: s}
+	pooled := runs.Get().(*pooledRun)
+	r := &pooled.run
+	r.shell = s
 	r.invoker, r.approve = s.config.Capabilities, s.config.Approve
 	for _, option := range options {
 		option(&r.runOptions)
@@ -67,9 +88,9 @@ func (s *Shell) Run(ctx context.Context, script string, options ...RunOption) (R
 		r.Observer = span
 	}
 	r.start(ctx)
-	defer r.Budget.Finish()
+	defer pooled.recycle()
 	program := interp.Program{
-		Source: script, File: r.file, Name: cmp.Or(r.name, "bash"), Args: r.args, Base: s.env, Env: env,
+		Source: script, File: r.file, Name: cmp.Or(r.name, "bash"), Args: r.args, Base: s.env, Env: env, Spare: &pooled.spare,
 		Stdin: &r.reader, Stdout: &r.out.Writer, Stderr: &r.errs.Writer,
 	}
 	status := 0
@@ -89,9 +110,9 @@ func (r *run) start(ctx context.Context) {
 	s, b := r.shell, &r.Budget
 	b.Start(ctx, r.limits.Or(s.config.Limits), s.config.Pool)
 	r.Scheduler.Start(b)
-	r.View.Start(b, r, r.stage(s.mounts))
+	r.View.Start(b, r, r.stage(s.mounts), !s.inMemory())
 	r.Host, r.Run.Disabled, r.state = r, len(s.config.Disabled) > 0, s.state
-	r.Scheduler.Idle = r.idle
+	r.Scheduler.Idler = r
 	if r.reader.Init(b, nil); r.stdin != nil {
 		r.input = output.Stdin{Reader: r.stdin, Scheduler: &r.Scheduler}
 		r.reader.Init(b, &r.input)
@@ -117,8 +138,10 @@ func (r *run) guard(work func()) {
 func (r *run) admit(p *interp.Program) {
 	b, s := &r.Budget, r.shell
 	size := 0
-	for _, entry := range slices.Concat(p.Base, p.Env) {
-		size += len(entry) - len("=")
+	for _, entries := range [...][]string{p.Base, p.Env} {
+		for _, entry := range entries {
+			size += len(entry) - len("=")
+		}
 	}
 	switch {
 	case int64(len(p.Source)) > b.Limits.Script:
@@ -147,8 +170,8 @@ func (r *run) must(err error) {
 	}
 }
 
-// idle is called before the run waits for the outside world, which should then see what it has done so far.
-func (r *run) idle() {
+// Idle is called before the run waits for the outside world, which should then see what it has done so far.
+func (r *run) Idle() {
 	if r.stdout != nil {
 		r.out.Flush()
 	}

@@ -117,16 +117,13 @@ func inMemory(folder string) *memfs.FS {
 }
 
 // timeWhelk times the Go API under default limits, on a text that differs each time. Root is nil for files in memory.
-// A short workload makes a new shell each time.
+// The time includes that of making the shell.
 func timeWhelk(w workload, want string, root vfs.FS) float64 {
 	if root == nil && w.folder != "" {
 		root = inMemory(w.folder)
 	}
-	shell, short := must(whelk.New(whelk.Config{Root: root})), w.group() == "short"
 	return measure(func(turn int) {
-		if short {
-			shell = must(whelk.New(whelk.Config{}))
-		}
+		shell := must(whelk.New(whelk.Config{Root: root}))
 		if result := must(shell.Run(context.Background(), w.script+" # "+strconv.Itoa(turn))); result.Stdout != want {
 			log.Fatalf("%s: whelk printed %.300q, and Bash %.300q", w.name, result.Text(), want)
 		}

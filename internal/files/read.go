@@ -70,7 +70,7 @@ func (v *View) openSource(b *budget.Budget, path string, info vfs.Info) (*fileSo
 	s := &fileSource{view: v, budget: b, path: path, info: info, size: firstRead}
 	if open := v.openAt(path); open == nil || open.existed {
 		m, inner := v.route(path)
-		file, err := m.tx.Open(b.Context(), inner)
+		file, err := m.tx.Open(v.context(b), inner)
 		if err != nil {
 			return nil, err
 		}
@@ -151,7 +151,7 @@ func (s *fileSource) Next() ([]byte, error) {
 		b.Hold(want - s.held)
 		s.held = want
 	}
-	piece, err := file.Read(b.Context(), offset, limit)
+	piece, err := file.Read(s.view.context(b), offset, limit)
 	if err != nil {
 		if errors.Is(err, io.EOF) {
 			return nil, io.EOF

@@ -5,6 +5,7 @@ package files
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/whelk-sh/whelk/internal/budget"
@@ -32,12 +33,13 @@ type mount struct {
 
 // View is the filesystem of one run.
 type View struct {
-	budget  *budget.Budget
-	host    Host
-	table   []Mount // longest path first, so the root is last
-	mounts  []mount
-	quota   vfs.Quota
-	counter time.Time // the last time given out by a run without a clock
+	budget   *budget.Budget
+	host     Host
+	table    []Mount // longest path first, so the root is last
+	mounts   []mount
+	mayBlock bool
+	quota    vfs.Quota
+	counter  time.Time // the last time given out by a run without a clock
 
 	dirs    map[string]struct{} // directories known to be searchable, with no link on the way
 	open    []*openFile
@@ -46,17 +48,36 @@ type View struct {
 }
 
 // Start readies a zero view. The mounts must be sorted by falling length of path, and end with "/".
-func (v *View) Start(b *budget.Budget, host Host, mounts []Mount) {
-	v.budget, v.host, v.table = b, host, mounts
+// Unless a store may block, calls go without the run's context, whose timer costs more than they do.
+func (v *View) Start(b *budget.Budget, host Host, mounts []Mount, mayBlock bool) {
+	v.budget, v.host, v.table, v.mayBlock = b, host, mounts, mayBlock
 	v.quota.Limit = b.Limits.Storage
+}
+
+// Emptied returns a zero view that has the room of this one's tables, if they are small.
+func (v *View) Emptied() View {
+	if len(v.dirs) > 8 || v.changes.clock > 8 {
+		return View{}
+	}
+	clear(v.dirs)
+	clear(v.changes.paths)
+	clear(v.mounts)
+	return View{dirs: v.dirs, changes: changeLog{paths: v.changes.paths}, mounts: v.mounts[:0]}
+}
+
+func (v *View) context(b *budget.Budget) context.Context {
+	if v.mayBlock {
+		return b.Context()
+	}
+	return context.Background()
 }
 
 // route finds the store of a resolved path, and the path within it.
 func (v *View) route(path string) (*mount, string) {
-	if v.mounts == nil {
-		v.mounts = make([]mount, len(v.table))
-		for i := range v.table {
-			v.mounts[i].Mount = v.table[i]
+	if len(v.mounts) == 0 {
+		v.mounts = slices.Grow(v.mounts, len(v.table))
+		for _, m := range v.table {
+			v.mounts = append(v.mounts, mount{Mount: m})
 		}
 	}
 	i := 0
@@ -65,7 +86,7 @@ func (v *View) route(path string) (*mount, string) {
 	}
 	m := &v.mounts[i]
 	if m.tx == nil {
-		tx, err := m.FS.Begin(v.budget.Context(), &v.quota)
+		tx, err := m.FS.Begin(v.context(v.budget), &v.quota)
 		if err != nil {
 			v.budget.Check()
 			v.budget.Abort(err)
@@ -85,7 +106,7 @@ func (v *View) route(path string) (*mount, string) {
 func (v *View) call(path string) (context.Context, vfs.Tx, string) {
 	v.budget.Operation()
 	m, inner := v.route(path)
-	return v.budget.Context(), m.tx, inner
+	return v.context(v.budget), m.tx, inner
 }
 
 // holdsMount reports whether path is a mount point or above one.
@@ -146,7 +167,9 @@ func (v *View) now() time.Time {
 
 // Commit makes what has been published durable.
 func (v *View) Commit(ctx context.Context) error {
-	clear(v.dirs)
+	if v.mayBlock { // others may change such a store from here on
+		clear(v.dirs)
+	}
 	for i := range v.mounts {
 		if tx := v.mounts[i].tx; tx != nil {
 			if err := tx.Commit(ctx); err != nil {
@@ -168,7 +191,7 @@ func (v *View) CommitStore(ctx context.Context, store vfs.FS) error {
 }
 
 // Touched reports whether the run has used any store.
-func (v *View) Touched() bool { return v.mounts != nil }
+func (v *View) Touched() bool { return len(v.mounts) > 0 }
 
 // Rollback undoes what has not been committed.
 func (v *View) Rollback(ctx context.Context) (err error) {

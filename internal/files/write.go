@@ -48,7 +48,7 @@ func (o *openFile) Accept(p []byte) error {
 		return vfs.ErrBadFile
 	}
 	o.modified = time.Time{}
-	err := o.view.screen(o.path, o.draft.Append(o.view.budget.Context(), p))
+	err := o.view.screen(o.path, o.draft.Append(o.view.context(o.view.budget), p))
 	if err != nil {
 		o.failed = err
 	}

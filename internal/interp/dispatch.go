@@ -72,6 +72,15 @@ func (sh *Shell) resolve(name string, reach reach) target {
 	if strings.Contains(name, "/") {
 		return sh.resolvePath(name)
 	}
+	if path, _ := sh.vars.Get(namePath).Text(); path == defaultPath && sh.environ == nil && len(sh.tables.hashed) == 0 {
+		if t, ok := sh.program(name); ok {
+			return t
+		}
+	}
+	return sh.search(name)
+}
+
+func (sh *Shell) search(name string) target {
 	found := target{kind: KindNotFound}
 	for t := range sh.searchPath(name) {
 		if t.kind != KindNotFound {
@@ -242,12 +251,7 @@ func clip(text string) string {
 
 func (sh *Shell) runCommand(t *target, args []string) (status int) {
 	r := sh.run
-	var call *command.Call
-	if n := len(r.calls); n > 0 {
-		call, r.calls = r.calls[n-1], r.calls[:n-1]
-	} else {
-		call = new(command.Call)
-	}
+	call := r.spare.calls.take()
 	*call = command.Call{
 		Meter: budget.Meter{Budget: &r.Budget}, Name: t.name, Args: args[1:], Shell: (*host)(sh),
 		Stdin: sh.stdin(), Stdout: sh.stdout(), Stderr: sh.stderr(), Files: r.View.At(sh.dir, sh.umask, (*host)(sh)),
@@ -267,7 +271,7 @@ func (sh *Shell) runCommand(t *target, args []string) (status int) {
 			}
 			status = signal.Status()
 		}
-		r.calls = append(r.calls, call)
+		r.spare.calls.put(call)
 	}()
 	return t.command.Run(call) & 0xff
 }

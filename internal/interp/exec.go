@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"github.com/whelk-sh/whelk/internal/stream"
 	"github.com/whelk-sh/whelk/internal/syntax"
 	"github.com/whelk-sh/whelk/internal/vars"
 )
@@ -271,51 +270,4 @@ func (sh *Shell) caseCommand(c *syntax.Case) {
 	if !ran {
 		sh.status = 0
 	}
-}
-
-// substitute runs a command substitution, and returns its output without final newlines.
-func (sh *Shell) substitute(body syntax.Command) string {
-	var capture struct {
-		stream.Buffer
-		description description
-	}
-	capture.Init(sh.meter.Budget)
-	defer capture.Free()
-	out := &capture.description
-	out.writer, out.users = &capture.Writer, 1
-
-	child := sh.fork()
-	child.assignDescriptor(1, out)
-	child.jobs = sh.jobs[:len(sh.jobs):len(sh.jobs)] // so that $(jobs -p) sees them
-	if child.traceLevel++; !sh.has(optInheritErrexit) {
-		child.options &^= optErrexit
-	}
-	sh.status = child.contain(func() {
-		if c, ok := body.(*syntax.Simple); ok && isFileRead(c) {
-			child.status = 0
-			child.withRedirections(c.Redirects, func() { child.stdout().Copy(child.stdin()) })
-			return
-		}
-		child.exec(body)
-	})
-	for sh.substituted = true; out.users > 0; { // a job that it started may still write
-		out.closed.Park(&sh.run.Scheduler)
-	}
-	return sh.substitutionText(capture.Bytes())
-}
-
-// isFileRead recognises $(< file).
-func isFileRead(c *syntax.Simple) bool {
-	return len(c.Words) == 0 && len(c.Assignments) == 0 && len(c.Redirects) == 1 && c.Redirects[0].Operator == "<" && c.Redirects[0].FD <= 0
-}
-
-func (sh *Shell) substitutionText(output []byte) string {
-	if kept := withoutNULs(output); len(kept) < len(output) {
-		sh.complain("warning: command substitution: ignored null byte in input")
-		output = kept
-	}
-	for len(output) > 0 && output[len(output)-1] == '\n' {
-		output = output[:len(output)-1]
-	}
-	return sh.keep(output)
 }

@@ -26,15 +26,16 @@ type job struct {
 // spawn starts body as the life of a subshell. Done may be nil.
 func (sh *Shell) spawn(body, done func()) *job {
 	j := &job{shell: sh, pid: sh.pid, status: sched.Kill.Status()}
-	j.task = sh.run.Scheduler.Go(func() {
+	r := sh.run
+	j.task = r.Scheduler.Go(func() {
 		defer func() {
-			sh.run.lastEnded++
-			if j.shell, j.ended = nil, sh.run.lastEnded; done != nil {
+			r.lastEnded++
+			if j.shell, j.ended = nil, r.lastEnded; done != nil {
 				done()
 			}
 		}()
 		j.status = sh.contain(func() {
-			sh.run.Scheduler.Checkpoint()
+			r.Scheduler.Checkpoint()
 			body()
 		})
 	})

@@ -33,52 +33,60 @@ func (sh *Shell) pipeline(c *syntax.Pipeline) {
 	}
 }
 
-// newPipe returns the two ends of a pipe.
-func (sh *Shell) newPipe() (readEnd, writeEnd *description) {
-	p := new(struct {
-		stream.Pipe
-		read, write description
-	})
-	p.Init(&sh.run.Scheduler)
-	p.read = description{reader: &p.Reader, users: 1, owned: true}
-	p.write = description{writer: &p.Writer, users: 1, pipe: &p.Pipe}
-	return &p.read, &p.write
+// pipe is a pipe and its two ends.
+type pipe struct {
+	stream.Pipe
+	read, write description
 }
 
-// runStages runs the last stage on this task, so that its reading drives the others.
+func (sh *Shell) newPipe() *pipe {
+	p := sh.run.spare.pipes.take()
+	*p = pipe{}
+	p.Init(&sh.run.Scheduler)
+	p.read.reader, p.read.users, p.read.owned = &p.Reader, 1, true
+	p.write.writer, p.write.users, p.write.pipe = &p.Writer, 1, &p.Pipe
+	return p
+}
+
+// runStages gives each stage a task. They start in order, and take turns once one has to wait.
 func (sh *Shell) runStages(stages []syntax.Command) {
-	last := len(stages) - 1
-	jobs := make([]*job, 0, 8)
-	lastInShell := sh.has(optLastpipe)
-	if lastInShell {
+	jobs, pipes := make([]*job, 0, 8), make([]*pipe, 0, 8)
+	statuses, last := make([]int, len(stages)), len(stages)-1
+	if sh.has(optLastpipe) {
 		sh.renew()
 	}
 	var input *description
-	for _, stage := range stages[:last] {
+	for i, stage := range stages {
+		if i == last && sh.has(optLastpipe) {
+			statuses[last] = sh.runLastStage(stage, input)
+			break
+		}
 		child := sh.stage(stage, input)
-		var output *description
-		input, output = sh.newPipe()
-		child.assignDescriptor(1, output)
+		if i < last {
+			p := sh.newPipe()
+			child.assignDescriptor(1, &p.write)
+			input, pipes = &p.read, append(pipes, p)
+		}
 		jobs = append(jobs, child.spawn(func() { child.runStage(stage) }, nil))
-	}
-	statuses := make([]int, len(stages))
-	if lastInShell {
-		func() {
-			defer sh.restore([]descriptor{sh.replace(0, input)})
-			sh.exec(stages[last])
-		}()
-		statuses[last] = sh.status
-	} else {
-		child := sh.stage(stages[last], input)
-		statuses[last] = child.contain(func() { child.runStage(stages[last]) })
 	}
 	for i, j := range jobs {
 		statuses[i] = j.Wait()
+	}
+	for _, p := range pipes {
+		if p.read.users == 0 && p.write.users == 0 {
+			sh.run.spare.pipes.put(p)
+		}
 	}
 	sh.pipeStatus, sh.status = statuses, statuses[last]
 	for i := last; i >= 0 && sh.status == 0 && sh.has(optPipefail); i-- {
 		sh.status = statuses[i]
 	}
+}
+
+func (sh *Shell) runLastStage(c syntax.Command, input *description) int {
+	defer sh.restore([]descriptor{sh.replace(0, input)})
+	sh.exec(c)
+	return sh.status
 }
 
 func (sh *Shell) stage(c syntax.Command, input *description) *Shell {
@@ -106,6 +114,7 @@ func (sh *Shell) runStage(c syntax.Command) {
 func (sh *Shell) renew() {
 	for s := sh; s != nil; s = s.parent {
 		s.vars.Renew()
+		s.outlived = true
 	}
 }
 
@@ -113,7 +122,7 @@ func (sh *Shell) renew() {
 func (sh *Shell) detach(child *Shell, body syntax.Command) *job {
 	child.meter.ReserveEach(len(child.params), wordSize)
 	child.setParams(child.params)
-	child.loops = 0
+	child.loops, child.outlived = 0, true
 	sh.renew()
 	sh.vars.Watch()
 	j := child.spawn(func() { child.exec(body) }, sh.vars.Unwatch)
@@ -131,8 +140,8 @@ type process struct {
 func (sh *Shell) substituteProcess(part *syntax.Part) string {
 	child := sh.fork()
 	child.traceLevel++
-	ours, theirs := sh.newPipe()
-	fd := 1
+	p := sh.newPipe()
+	ours, theirs, fd := &p.read, &p.write, 1
 	if part.Kind == syntax.ProcessOutput {
 		ours, theirs, fd = theirs, ours, 0
 	}

@@ -52,15 +52,14 @@ type Run struct {
 	Saves   bool
 	Saved   []byte
 
-	top          Shell
+	spare        *Spare
 	streams      [3]description
 	shells       map[int]*Shell // by process number, for kill
 	lastPID      int
 	patterns     map[patternKey]*glob.Pattern
 	regexes      []*cachedRegex
 	json         []*cachedJSON
-	calls        []*command.Call // idle ones
-	started      time.Time       // for SECONDS, by the host's clock if there is one
+	started      time.Time // for SECONDS, by the host's clock if there is one
 	loading      bool
 	lastEnded    int
 	closedStdout *stream.Writer
@@ -84,6 +83,8 @@ type Program struct {
 	// File is the script's name if it came from one, and Name is $0.
 	File, Name string
 	Args       []string
+	// Spare is memory to build in, which no other run is using.
+	Spare *Spare
 	// Base is the environment of every run, which the first one puts in place. Env is this run's alone.
 	Base, Env      []string
 	Stdin          *stream.Reader
@@ -96,15 +97,19 @@ const firstPID = 1000
 // Execute runs a program and all the jobs that it starts, and returns its status. It updates state unless the run
 // is stopped, as [budget.Budget.Stopped] then tells.
 func (r *Run) Execute(state *State, p *Program) (status int) {
-	sh := &r.top
+	sh := p.Spare.shells.take()
+	sh.inherited, sh.private = inherited{}, private{}
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			r.Budget.Absorb(recovered)
 		}
 		r.Scheduler.Drain()
+		r.Scheduler.Finish()
+		p.Spare.arena.Recycle()
+		p.Spare.shells.put(sh)
 	}()
-	r.start(state, p)
-	sh.guard(func() { sh.runText(p.Source, p.File, 1) })
+	r.start(sh, state, p)
+	sh.guard(func() { sh.runScript(sh.parse(p.Source, p.File, 1, &r.spare.arena)) })
 	sh.runExitTrap()
 	status = sh.status
 	sh.closeDescriptors()
@@ -121,15 +126,15 @@ func (r *Run) Execute(state *State, p *Program) (status int) {
 	return status
 }
 
-func (r *Run) start(state *State, p *Program) {
-	sh, fresh := &r.top, state.dir == ""
+func (r *Run) start(sh *Shell, state *State, p *Program) {
+	fresh := state.dir == ""
 	variables := state.variables
 	sh.dir, sh.umask, sh.tables = state.dir, state.umask, state.tables
 	sh.logicalDir = state.logicalDir
 	if fresh {
 		variables, sh.dir, sh.umask = sandboxVariables(), Workspace, 0o022
 	}
-	r.lastPID = firstPID
+	r.lastPID, r.spare = firstPID, p.Spare
 	r.started, _ = r.Host.Now()
 	sh.run, sh.meter.Budget, sh.task, sh.span = r, &r.Budget, r.Scheduler.Current(), p.Span
 	sh.pid, sh.mainPID, sh.options = firstPID, firstPID, defaultOptions

@@ -17,6 +17,16 @@ import (
 // Shell is what Bash would keep in one process: the run's own shell, a subshell, or a nested bash.
 type Shell struct {
 	inherited
+	private
+
+	// These are used again with the Shell, and so may hold what an earlier one left.
+	flags        []*flags
+	firstWords   [8]string
+	firstScratch [64]byte
+}
+
+// private is what a subshell starts without.
+type private struct {
 	meter  budget.Meter // what the commands under way hold
 	vars   vars.Table
 	parent *Shell
@@ -27,6 +37,7 @@ type Shell struct {
 	levels      int  // of loops that break or continue has yet to leave
 	ownsTables  bool // whether tables may be changed in place
 	killed      bool
+	outlived    bool // a job that refers to it may run on after it has ended
 	substituted bool // a command substitution has run in this command
 	trapping    trapSet
 	pending     []sched.Signal
@@ -44,14 +55,10 @@ type Shell struct {
 	literals         []arrayLiteral // of the declaration command under way
 	keepRedirections bool           // set by exec
 
-	flags      []*flags
 	flagDepth  int
 	trapStatus int    // what $? was when the running trap began
 	narrow     string // see isNarrow
 	execName   string // given by exec -a
-
-	firstWords   [8]string
-	firstScratch [64]byte
 }
 
 // inherited is what a subshell starts with a copy of.
@@ -134,7 +141,8 @@ const shellSize = 1024
 func (sh *Shell) fork() *Shell {
 	sh.meter.Step(32)
 	r := sh.run
-	child := &Shell{inherited: sh.inherited, vars: sh.vars.Fork(), parent: sh, task: sh.task}
+	child := r.spare.shells.take()
+	child.inherited, child.private = sh.inherited, private{vars: sh.vars.Fork(), parent: sh, task: sh.task}
 	child.meter.Budget = sh.meter.Budget
 	child.meter.Reserve(shellSize)
 	child.words, child.scratch = child.firstWords[:0], child.firstScratch[:0]
@@ -158,7 +166,12 @@ func (sh *Shell) end() {
 	sh.vars.Free()
 	sh.meter.Drop(sh.tables.size + sh.heldParams)
 	sh.meter.ReleaseTo(0)
-	delete(sh.run.shells, sh.pid)
+	if sh.run.shells != nil {
+		delete(sh.run.shells, sh.pid)
+	}
+	if !sh.outlived {
+		sh.run.spare.shells.put(sh)
+	}
 }
 
 // abort is the panic of an error that abandons the current line of the script or, if fatal, the shell.

@@ -13,7 +13,8 @@ import (
 	"github.com/whelk-sh/whelk/internal/vars"
 )
 
-const defaultPath = "/usr/local/bin:/usr/bin:/bin"
+// defaultPath starts with the commands' own directory, so that finding one needs no look at a store.
+const defaultPath = "/usr/bin:/bin:/usr/local/bin"
 
 var (
 	namePath   = vars.NameOf("PATH")

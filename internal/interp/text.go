@@ -8,7 +8,11 @@ import (
 // runText parses and runs a whole text, one level of recursion being the caller's to charge.
 func (sh *Shell) runText(source, origin string, line int) {
 	defer sh.meter.ReleaseTo(sh.meter.Held())
-	script := sh.parse(source, origin, line)
+	sh.runScript(sh.parse(source, origin, line, nil))
+}
+
+// runScript runs what parse returned.
+func (sh *Shell) runScript(script *syntax.Script) {
 	if script == nil {
 		sh.status = 2
 		return
@@ -25,8 +29,8 @@ func (sh *Shell) runText(source, origin string, line int) {
 }
 
 // parse returns a planned script, or reports why there is none. Origin names the text in messages.
-func (sh *Shell) parse(source, origin string, line int) *syntax.Script {
-	script, err := sh.tables.parse(&sh.meter, source, line)
+func (sh *Shell) parse(source, origin string, line int, arena *syntax.Arena) *syntax.Script {
+	script, err := sh.tables.parse(&sh.meter, source, line, arena)
 	if err == nil && script.Warnings == nil {
 		return script
 	}
@@ -78,8 +82,8 @@ func (sh *Shell) runLine(c syntax.Command) {
 }
 
 // parse also refuses a use of a builtin that whelk lacks for good, so that the script does not start.
-func (t *tables) parse(m *budget.Meter, source string, line int) (*syntax.Script, *syntax.Error) {
-	script, err := syntax.Parse(m, source, line)
+func (t *tables) parse(m *budget.Meter, source string, line int, arena *syntax.Arena) (*syntax.Script, *syntax.Error) {
+	script, err := arena.Parse(m, source, line)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +110,7 @@ func (t *tables) parse(m *budget.Meter, source string, line int) (*syntax.Script
 
 // Parse reads a script as a run that starts from the state would.
 func (s *State) Parse(m *budget.Meter, source string) (*syntax.Script, *syntax.Error) {
-	return s.tables.parse(m, source, 1)
+	return s.tables.parse(m, source, 1, nil)
 }
 
 // HasFunction reports whether an earlier run has defined a function.

@@ -86,9 +86,7 @@ func (s *Stdin) Ready() bool {
 // Next implements stream.Source.
 func (s *Stdin) Next() ([]byte, error) {
 	for !s.Ready() {
-		if s.Scheduler.Idle != nil {
-			s.Scheduler.Idle()
-		}
+		s.Scheduler.Idle()
 		done := s.begin().done
 		s.Scheduler.Await(func(ctx context.Context) {
 			select {

@@ -5,6 +5,7 @@
 package sched
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -34,11 +35,15 @@ type Task struct {
 	parent    *Task
 	body      func()
 	co        *coroutine
+	carrier   *Task // whose stack it runs on; nil until it starts
+	guest     *Task // that is running on top of it
 	queued    bool
 	done      bool
 	dying     bool   // a signal is unwinding the task
 	signal    Signal // sent and not yet delivered
 	waiters   Queue
+	ctx       context.Context // of its waits
+	cancel    context.CancelFunc
 }
 
 // Scheduler owns the tasks of one run. The goroutine that calls Start is its first task.
@@ -48,21 +53,25 @@ type Scheduler struct {
 	current *Task
 	ready   []*Task
 	live    []*Task
+	few     [2][4]*Task
 
-	// Idle is called, as part of the current task, before that task waits for the outside world.
-	Idle func()
+	// Idler, if set, is told before a task sleeps or waits for the caller, as part of that task.
+	Idler interface{ Idle() }
 
-	mutex     sync.Mutex
-	completed []*wait
-	wakeup    chan struct{}
-	waits     int
-	slept     time.Duration
-	returned  chan struct{}
+	mutex       sync.Mutex
+	completed   []*wait
+	wakeup      chan struct{}
+	waits       int
+	work        chan *wait
+	idleWorkers int
+	slept       time.Duration
+	returned    chan struct{}
 }
 
 // Start readies s for a run.
 func (s *Scheduler) Start(b *budget.Budget) {
 	s.budget, s.current, s.root.scheduler = b, &s.root, s
+	s.root.carrier, s.ready, s.live = &s.root, s.few[0][:0], s.few[1][:0]
 	b.Yielder = s
 }
 
@@ -92,6 +101,7 @@ func (t *Task) run() {
 			s.budget.Absorb(recovered)
 		}
 		t.done, t.body = true, nil
+		t.cancelWaits()
 		s.budget.Drop(stackCharge)
 		s.live = slices.DeleteFunc(s.live, func(other *Task) bool {
 			if other.parent == t {
@@ -102,6 +112,13 @@ func (t *Task) run() {
 		t.waiters.WakeAll()
 	}()
 	t.body()
+}
+
+func (t *Task) cancelWaits() {
+	if t.ctx != nil {
+		t.cancel()
+		t.ctx = nil
+	}
 }
 
 // Wake lets a parked task go on. A task may be woken for no reason, so Park belongs in a loop.
@@ -121,8 +138,17 @@ func (t *Task) Dying() bool { return t.dying }
 // Revive says that the signal has unwound all that it was meant for.
 func (t *Task) Revive() { t.dying = false }
 
-// Wait parks the current task until t has ended.
+// Wait parks the current task until t has ended. If t has not started it runs at once, on the waiter's own stack, so
+// that a pipeline whose stages never have to wait for each other needs no coroutine.
 func (t *Task) Wait() {
+	if s, host := t.scheduler, t.scheduler.current; t.carrier == nil {
+		at := slices.Index(s.ready, t)
+		s.ready, t.queued = slices.Delete(s.ready, at, at+1), false
+		t.carrier, host.guest, s.current = host.carrier, t, t
+		t.run()
+		host.guest, s.current = nil, host
+		s.Checkpoint()
+	}
 	for !t.done {
 		t.waiters.Park(t.scheduler)
 	}
@@ -157,6 +183,7 @@ func (s *Scheduler) Checkpoint() {
 	if t := s.current; t.signal != 0 {
 		signal := t.signal
 		t.signal, t.dying = 0, true
+		t.cancelWaits()
 		panic(signal)
 	}
 }
@@ -173,12 +200,13 @@ func (s *Scheduler) Yield() {
 }
 
 func (s *Scheduler) suspend() {
-	if s.current != &s.root {
-		s.current.co.yield(struct{}{})
+	t := s.current
+	if t.carrier != &s.root {
+		t.carrier.co.yield(struct{}{})
 		return
 	}
-	if len(s.live) == 0 {
-		s.dispatch()
+	if s.awaitReady(); s.ready[0] == t {
+		s.next()
 		return
 	}
 	// The caller's goroutine may have locked its thread, and resuming a pooled coroutine from there is fatal.
@@ -192,36 +220,54 @@ func (s *Scheduler) suspend() {
 	<-s.returned
 }
 
-// dispatch runs other tasks until it is the first task's turn again.
-func (s *Scheduler) dispatch() {
+// awaitReady waits until some task can run. Once the run has stopped, the one on the first task's stack can.
+func (s *Scheduler) awaitReady() {
 	for {
 		if s.budget.Stopped() != nil {
-			s.root.Wake()
+			t := &s.root
+			for t.guest != nil {
+				t = t.guest
+			}
+			t.Wake()
 		}
-		if len(s.ready) == 0 {
-			s.block()
-			continue
-		}
-		t := s.ready[0]
-		s.ready = slices.Delete(s.ready, 0, 1)
-		t.queued, s.current = false, t
-		if t == &s.root {
+		if len(s.ready) > 0 {
 			return
 		}
-		if t.done {
+		s.block()
+	}
+}
+
+func (s *Scheduler) next() *Task {
+	t := s.ready[0]
+	s.ready = slices.Delete(s.ready, 0, 1)
+	t.queued, s.current = false, t
+	return t
+}
+
+// dispatch runs other tasks until it is the turn of the one on the first task's stack.
+func (s *Scheduler) dispatch() {
+	for {
+		s.awaitReady()
+		t := s.next()
+		switch {
+		case t.done || t.guest != nil:
 			continue
-		}
-		if t.co == nil {
-			t.co = getCoroutine()
+		case t.carrier == &s.root:
+			return
+		case t.carrier == nil:
+			t.carrier, t.co = t, getCoroutine()
 			t.co.task = t
 		}
-		t.co.resume()
-		if t.done {
-			putCoroutine(t.co)
-			t.co = nil
+		carrier := t.carrier
+		if carrier.co.resume(); carrier.done {
+			putCoroutine(carrier.co)
+			carrier.co = nil
 		}
 	}
 }
+
+// Waited reports whether the run has waited for the outside world, which may then still refer to the scheduler.
+func (s *Scheduler) Waited() bool { return s.wakeup != nil }
 
 // Drain waits for every task. If the run has stopped, that unwinds them. It is called by the first task, last.
 func (s *Scheduler) Drain() {

@@ -191,7 +191,8 @@ func declares(name string) bool {
 
 func (p *parser) simple() Command {
 	start, end := p.pos, p.pos
-	c := &Simple{Line: p.line()}
+	c := p.arena.simple()
+	c.Line = p.line()
 	words := make([]*Word, 0, 8)
 	for ; ; p.blanks() {
 		if r := p.redirect(); r != nil {
@@ -217,7 +218,7 @@ func (p *parser) simple() Command {
 	case p.peek(0) == '(':
 		p.unexpected("")
 	}
-	c.Words, c.Text = slices.Clone(words), p.source[start:end]
+	c.Words, c.Text = p.arena.list(words), p.source[start:end]
 	p.script.Commands = append(p.script.Commands, c)
 	return c
 }

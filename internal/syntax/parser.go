@@ -27,6 +27,7 @@ func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Mes
 // build is what the parsers of one script share.
 type build struct {
 	meter                 *budget.Meter
+	arena                 *Arena
 	script                Script
 	patterns, expressions []*Word
 	depth                 int
@@ -42,8 +43,24 @@ type parser struct {
 }
 
 // Parse reads and plans a script whose first line has the given number. The tree is charged to m.
-func Parse(m *budget.Meter, source string, line int) (script *Script, err *Error) {
-	b := &build{meter: m}
+func Parse(m *budget.Meter, source string, line int) (*Script, *Error) {
+	return (*Arena)(nil).Parse(m, source, line)
+}
+
+// Parse is the function Parse, for a tree that lasts until Recycle.
+func (a *Arena) Parse(m *budget.Meter, source string, line int) (script *Script, err *Error) {
+	var b *build
+	if a == nil {
+		b = new(build)
+	} else {
+		b = &a.build
+	}
+	// A function would keep all of the nodes alive, so a script that may well define one has its own.
+	if b.meter = m; a != nil && !strings.Contains(source, "()") {
+		if b.arena = a; a.nodes == nil {
+			a.nodes = new(nodes)
+		}
+	}
 	defer catch(&err)
 	p := parser{build: b, source: source, lines: line}
 	if i := strings.IndexByte(source, 0); i >= 0 {

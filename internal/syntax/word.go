@@ -81,7 +81,7 @@ func (p *parser) requiredWord(expected string) *Word {
 // scan reads a word, which may be empty, up to where its context ends it.
 func (p *parser) scan(c context) *Word {
 	p.charge(192)
-	b := builder{Word: new(Word), start: p.pos}
+	b := builder{Word: p.arena.word(), start: p.pos}
 	b.Parts = b.first[:0]
 	p.parts(&b, c)
 	b.finishLiteral()
