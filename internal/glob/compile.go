@@ -16,7 +16,7 @@ type compiler struct {
 
 const maxUnclosed = 16
 
-func (c *compiler) sequence(pattern string) (tokens []token) {
+func (c *compiler) sequence(tokens []token, pattern string) []token {
 	run := 0 // the length of the literal text at the start of pattern
 	emit := func(t token, length int) {
 		tokens = c.appendLiteral(tokens, Unquote(pattern[:run]))
@@ -88,7 +88,7 @@ func (c *compiler) group(text string) (token, int) {
 			t := token{kind: group, operator: text[0]}
 			c.depth++
 			for _, alternative := range append(alternatives, text[start:i]) {
-				t.alternatives = append(t.alternatives, c.sequence(alternative))
+				t.alternatives = append(t.alternatives, c.sequence(nil, alternative))
 			}
 			c.depth--
 			return t, i + 1

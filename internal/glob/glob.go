@@ -32,6 +32,10 @@ type Pattern struct {
 	options  Options
 	tokens   []token
 	segments []segment // what lies between the stars; nil if there is an extended group
+	few      struct {  // room for the usual pattern
+		tokens   [2]token
+		segments [2]segment
+	}
 }
 
 type kind uint8
@@ -58,7 +62,8 @@ type segment []token
 // Compile reads a pattern, in which a backslash quotes the next character.
 func Compile(pattern string, options Options) *Pattern {
 	c := compiler{options: options}
-	p := &Pattern{options: options, tokens: c.sequence(pattern)}
+	p := &Pattern{options: options}
+	p.tokens, p.segments = c.sequence(p.few.tokens[:0], pattern), p.few.segments[:0]
 	start := 0
 	for i, t := range p.tokens {
 		switch t.kind {
@@ -348,6 +353,16 @@ func HasMeta(pattern string, options Options) bool {
 			if options&Extended != 0 && strings.HasPrefix(pattern[i+1:], "(") {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// MayHaveMeta is a quick test that is true of any text that HasMeta is true of, or that could start such a pattern.
+func MayHaveMeta(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c == '*' || c == '?' || c == '[' || c == '(' {
+			return true
 		}
 	}
 	return false

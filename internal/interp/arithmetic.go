@@ -227,6 +227,12 @@ func (c *calculation) value(n *arith.Node) int64 {
 
 func (c *calculation) change(n *arith.Node) int64 {
 	c.sh.meter.Step(2)
+	if v := c.sh.vars.Get(n.Left.Name); n.Op != arith.Assign && n.Left.Subscripts == nil && c.sh.isPlain(v) && c.sh.arithmeticError == "" {
+		if before, ok := v.Number(); ok { // a loop's counter
+			c.sh.vars.SetNumber(v, before+n.Value)
+			return before + n.Value*truth(n.Op == arith.PreStep)
+		}
+	}
 	if n.Op == arith.Assign && n.With == 0 {
 		value := c.value(n.Right)
 		return c.write(c.place(n.Left), value)

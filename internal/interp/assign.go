@@ -52,6 +52,10 @@ func (sh *Shell) assign(a *syntax.Assignment) bool {
 	parts := a.Value.Parts
 	if len(parts) == 1 && parts[0].Kind == syntax.ArithmeticExpansion && !a.Append {
 		n := sh.mustCalculate(parts[0].Word)
+		if v := sh.plainTarget(a); v != nil {
+			sh.vars.SetNumber(v, n)
+			return true
+		}
 		return sh.setNumber(sh.targetOf(a), n)
 	}
 	// s="$s…" is an append, so that building a string that way is linear too.
@@ -63,10 +67,22 @@ func (sh *Shell) assign(a *syntax.Assignment) bool {
 	}
 	e := sh.expander(asText)
 	e.parts(parts)
-	text := e.view()
-	ok := sh.set(sh.targetOf(a), text, appending)
+	text, ok := e.view(), true
+	if v := sh.plainTarget(a); v != nil {
+		sh.store(v, text, appending)
+	} else {
+		ok = sh.set(sh.targetOf(a), text, appending)
+	}
 	e.drop()
 	return ok
+}
+
+// plainTarget returns the variable of an assignment if storing in it is all there is to do, or nil.
+func (sh *Shell) plainTarget(a *syntax.Assignment) *vars.Variable {
+	if v := sh.vars.Get(a.Name); a.Subscript == nil && sh.isPlain(v) {
+		return v
+	}
+	return nil
 }
 
 // leavesVariables reports whether expanding parts surely assigns nothing in this shell.
@@ -90,13 +106,18 @@ func (sh *Shell) targetOf(a *syntax.Assignment) place {
 	return sh.elementOf(p.name, a.Subscript)
 }
 
-func (sh *Shell) expandElements(literal []*syntax.Assignment, associative bool) (elements []element) {
+func (sh *Shell) expandElements(literal []*syntax.Assignment, associative bool) []element {
+	elements := make([]element, 0, len(literal))
 	add := func(e element) {
 		sh.meter.Reserve(3 * wordSize)
 		elements = append(elements, e)
 	}
 	for _, a := range literal {
 		switch {
+		case a.Subscript != nil && !associative && a.Value.Braces != nil && strings.Contains(a.Value.Text, ","): // Bash expands it as a word
+			if w, err := syntax.ParseWord(&sh.meter, "["+a.Subscript.Text+"]"+operatorOf(a)+a.Value.Text, syntax.AsArgument, sh.line); err == nil {
+				elements = append(elements, sh.expandElements([]*syntax.Assignment{{Value: w}}, false)...)
+			}
 		case a.Subscript != nil:
 			add(element{sh.expandText(a.Subscript), sh.expandText(a.Value), true, a.Append})
 		case associative:
@@ -134,15 +155,20 @@ func (sh *Shell) assignElements(p place, elements []element, appending bool) boo
 	}
 	v.Attributes &^= vars.Computed | vars.Reference
 	if sh.vars.MakeArray(v); v.Map != nil {
-		if !appending && before.Map != nil { // [key]+= adds to what the array held
+		if !appending { // [key]+= adds to what the array held
 			for i, e := range elements {
-				if old, _ := before.Map.Get(e.key); e.appending {
+				if e.appending && !v.Is(vars.Integer) {
+					var old string
+					if before.Map != nil {
+						old, _ = before.Map.Get(e.key)
+					}
 					elements[i].value, elements[i].appending = sh.join([]string{old, e.value}, ""), false
 				}
 			}
 		}
 		return sh.assignPairs(p.name, elements)
 	}
+	v.Array.Expect(len(elements))
 	next := place{name: p.name, element: true, index: v.Array.End()}
 	for _, e := range elements {
 		if sh.meter.Step(2); e.keyed {

@@ -22,7 +22,7 @@ type piece struct {
 // expandBraces pushes the fields of a word's brace expansions, or reports false if it has none. As in Bash, the
 // expansion is of the word's text, and each result is then read as a word.
 func (sh *Shell) expandBraces(w *syntax.Word) bool {
-	b := braces{sh: sh, text: w.Text}
+	b := braces{sh: sh, text: w.Text, plain: !strings.ContainsAny(w.Text, "$`'\"\\~*?[(")}
 	pieces := b.parse(0, len(w.Text), w.Braces, 0)
 	if len(pieces) == 1 && pieces[0].choices == nil && pieces[0].count == 0 {
 		return false
@@ -35,8 +35,9 @@ func (sh *Shell) expandBraces(w *syntax.Word) bool {
 }
 
 type braces struct {
-	sh   *Shell
-	text string
+	sh    *Shell
+	text  string
+	plain bool // every result is a field as it stands
 }
 
 func wordCount(pieces []piece) float64 {
@@ -76,6 +77,7 @@ func (b *braces) parse(start, end int, marks []int, depth int) (pieces []piece) 
 		}
 		if ok {
 			b.sh.meter.Reserve(256 * len(bounds))
+			b.plain = b.plain && !p.letters // between Z and a lie a bracket and a backslash
 			pieces = append(pieces, piece{text: b.text[start:marks[i]]}, p)
 			start, i = marks[last]+1, last
 		}
@@ -158,8 +160,10 @@ func (b *braces) generate(prefix []byte, pieces []piece, after *rest) {
 		for _, choice := range p.choices {
 			b.generate(prefix, choice, &rest{pieces, after})
 		}
-		for i := range p.count {
+		if p.count > 0 {
 			prefix = budget.Grow(m, prefix, p.width+24)
+		}
+		for i := range p.count {
 			b.generate(p.appendItem(prefix, p.first+int64(i)*p.step), pieces, after)
 		}
 		if p.choices != nil || p.count > 0 {
@@ -191,7 +195,7 @@ func (p *piece) appendItem(text []byte, n int64) []byte {
 
 func (b *braces) emit(text string) {
 	sh := b.sh
-	if sh.meter.Step(4); !strings.ContainsAny(text, "$`'\"\\~*?[(") {
+	if sh.meter.Step(4); b.plain {
 		if text != "" {
 			sh.push(text)
 		}

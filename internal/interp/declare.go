@@ -79,7 +79,10 @@ func (sh *Shell) mark(d *declaration, f *flags, args []string) int {
 func (sh *Shell) printDeclarations(d *declaration, names []string) (status int) {
 	if len(names) == 0 {
 		for _, v := range sh.vars.All(d.add) {
-			if !v.Is(vars.Computed) && (d.command != "local" || v.Scope == d.frame.scope) {
+			if v.Is(vars.Computed) {
+				v = sh.compute(v)
+			}
+			if v != nil && (d.command != "local" || v.Scope == d.frame.scope) {
 				sh.stdout().PutLine(sh.declaration(v))
 			}
 		}
@@ -283,6 +286,9 @@ func (sh *Shell) assignOperand(d *declaration, p place, o *operand) bool {
 		return sh.assignElements(p, o.elements, o.appending)
 	case o.subscript != "":
 		p = sh.elementNamed(p.name, o.subscript)
+	}
+	if sh.has(optXtrace) && (d.command == "export" || d.command == "readonly") {
+		sh.trace(o.name.Text + "=" + sh.quoteIfNeeded(o.value))
 	}
 	return sh.set(p, o.value, o.appending)
 }

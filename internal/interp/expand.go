@@ -221,21 +221,12 @@ func (e *expander) addEscaped(text, special string) {
 
 // addUnquoted adds text that is not split, but may be a pattern.
 func (e *expander) addUnquoted(text string) {
-	if e.mode == asFields && (e.unquoted != nil || hasPatternByte(text)) {
+	if e.mode == asFields && (e.unquoted != nil || glob.MayHaveMeta(text)) {
 		at := len(e.view())
 		e.sh.meter.Reserve(wordSize)
 		e.unquoted = append(e.unquoted, [2]int{at, at + len(text)})
 	}
 	e.add(text)
-}
-
-func hasPatternByte(text string) bool {
-	for i := range len(text) {
-		if c := text[i]; c == '*' || c == '?' || c == '[' || c == '(' {
-			return true
-		}
-	}
-	return false
 }
 
 const defaultSeparators = " \t\n"
@@ -395,8 +386,6 @@ func (sh *Shell) expandTilde(prefix string) string {
 		text, set = sh.lookup(nameOldPWD).Text()
 	case "agent":
 		return Home
-	case "root":
-		return "/root"
 	default:
 		stack := sh.directoryStack()
 		if prefix[0] != '-' {

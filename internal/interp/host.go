@@ -103,6 +103,7 @@ func (h *host) prepare(in command.Invocation) (*Shell, func()) {
 	return child, func() {
 		if len(in.Args) > 0 {
 			child.descend()
+			child.soleDepth = child.depth + 1
 			if i := slices.IndexFunc(in.Args, func(arg string) bool { return strings.IndexByte(arg, 0) >= 0 }); i >= 0 {
 				in.Args = slices.Clone(in.Args)
 				for ; i < len(in.Args); i++ {

@@ -83,7 +83,7 @@ func (sh *Shell) background(c *syntax.Background) {
 	if child.std[0] == &sh.run.streams[0] {
 		child.assignDescriptor(0, &description{reader: stream.FromBytes(sh.meter.Budget, nil), users: 1})
 	}
-	j := sh.detach(child, c.Command)
+	j := sh.detach(child, func() { child.runStage(c.Command) })
 	j.text, j.number = c.Text, 1
 	if listed := sh.listedJobs(); len(listed) > 0 {
 		j.number = listed[len(listed)-1].number + 1
@@ -229,7 +229,7 @@ func listJobs(sh *Shell, o *flags, args []string) (status int) {
 			pid = " " + strconv.Itoa(j.pid)
 		}
 		if j.task.Done() {
-			state, text = describeStatus(j.status), strings.TrimSuffix(text, " &")
+			state, text = describeStatus(j.status), strings.TrimRight(text, " &")
 			defer func() { j.number = 0 }()
 		}
 		sh.stdout().Printf("[%d]%c%s %-24s%s\n", j.number, mark, pid, state, text)

@@ -26,6 +26,7 @@ const (
 	optPhysical
 	optPipefail
 	optXtrace
+	optVerbose
 	optEmacs
 	optVi
 
@@ -75,7 +76,7 @@ var setOptionTable = [...]namedOption{
 	{name: "noexec", bit: optNoexec, letter: 'n'}, {name: "noglob", bit: optNoglob, letter: 'f'}, {name: "nolog"},
 	{name: "notify", bit: optNotify, letter: 'b'}, {name: "nounset", bit: optNounset, letter: 'u'}, {name: "onecmd", letter: 't'},
 	{name: "physical", bit: optPhysical, letter: 'P'}, {name: "pipefail", bit: optPipefail}, {name: "posix"},
-	{name: "privileged", letter: 'p'}, {name: "verbose", letter: 'v'}, {name: "vi", bit: optVi}, {name: "xtrace", bit: optXtrace, letter: 'x'},
+	{name: "privileged", letter: 'p'}, {name: "verbose", bit: optVerbose, letter: 'v'}, {name: "vi", bit: optVi}, {name: "xtrace", bit: optXtrace, letter: 'x'},
 }
 
 var shoptTable = [...]namedOption{
@@ -115,7 +116,9 @@ func (sh *Shell) turn(command string, o *namedOption, on bool) int {
 	case o.bit == 0 && on != o.fixed:
 		return sh.refuse(command, "changing the option "+o.name, "")
 	case on:
-		sh.options |= o.bit
+		if sh.options |= o.bit; o.bit == optErrexit && sh.conditions == sh.lenientNegations {
+			sh.conditions, sh.lenientNegations = 0, 0
+		}
 	default:
 		sh.options &^= o.bit
 	}
@@ -125,7 +128,7 @@ func (sh *Shell) turn(command string, o *namedOption, on bool) int {
 // optionLetters is $-.
 func (sh *Shell) optionLetters() string {
 	var letters []byte
-	for _, letter := range []byte("abefhmnuxBCEPT") {
+	for _, letter := range []byte("abefhmnuvxBCEPT") {
 		if optionWithLetter(letter).isOn(sh) {
 			letters = append(letters, letter)
 		}
@@ -204,7 +207,7 @@ func set(sh *Shell, _ *flags, args []string) (status int) {
 			return 0
 		}
 		if args[0] == "-" {
-			sh.options, args = sh.options&^optXtrace, args[1:]
+			sh.options, args = sh.options&^(optXtrace|optVerbose), args[1:]
 			break
 		}
 		args, status = sh.setOptionWord("set", args, nil)

@@ -52,6 +52,10 @@ func (sh *Shell) fetch(x *syntax.Expansion, keys bool) value {
 	if !vars.IsNameStart(x.Name.Text[0]) {
 		return sh.special(x)
 	}
+	if v := sh.vars.Get(x.Name); x.Subscripts == nil && !v.Is(vars.Reference|vars.Computed) {
+		text, set := v.Text()
+		return value{text: text, set: set, place: place{name: x.Name}}
+	}
 	p := sh.placeOf(x.Name)
 	if x.Subscripts != nil {
 		if member, ok := sh.jsonValue(p.name, x.Subscripts, keys); ok {
@@ -150,6 +154,10 @@ func describe(x *syntax.Expansion, withPrefix bool) string {
 
 func (e *expander) parameter(x *syntax.Expansion, quoted bool) {
 	sh := e.sh
+	if x.Position > 0 && x.Position <= len(sh.params) && x.Operator == "" && !x.Length && !x.Indirect {
+		e.emit(sh.params[x.Position-1], quoted)
+		return
+	}
 	var v value
 	if x.Indirect {
 		v = sh.fetchIndirect(x)
@@ -174,6 +182,8 @@ func (e *expander) parameter(x *syntax.Expansion, quoted bool) {
 		return
 	case operator == ":":
 		sh.slice(x, &v)
+	case x.Indirect && v.spread == '*' && !quoted && (operator == "" && x.Subscripts != nil || operator == "names*") && sh.joiner() == "":
+		v.text, v.spread = sh.join(v.list, " "[:truth(operator == "")]), 0 // as Bash has it
 	case operator != "" && operator[0] != 'n':
 		sh.transform(x, &v)
 	}
@@ -203,7 +213,7 @@ func (e *expander) length(v *value, quoted bool) {
 func (e *expander) alternative(x *syntax.Expansion, v *value, quoted bool) {
 	sh := e.sh
 	present := v.set
-	if x.Operator[0] == ':' {
+	if x.Operator[0] == ':' && (!x.Indirect || v.spread == 0 || !quoted) {
 		present = v.text != "" || len(v.list) > 1 && (v.spread == '@' || !quoted || sh.joiner() != "")
 		for i := 0; i < len(v.list) && !present; i++ {
 			present = v.list[i] != ""

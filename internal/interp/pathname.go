@@ -61,7 +61,7 @@ func (sh *Shell) compile(text string, options glob.Options) *glob.Pattern {
 	}
 	sh.meter.Step(32 + len(text))
 	size := len(text)
-	if options&glob.Fold != 0 || hasPatternByte(text) {
+	if options&glob.Fold != 0 || glob.MayHaveMeta(text) {
 		size *= glob.SizeFactor
 	}
 	sh.meter.Reserve(size)

@@ -15,8 +15,9 @@ func (sh *Shell) pipeline(c *syntax.Pipeline) {
 	if c.Timed {
 		defer sh.reportTime(c.POSIX, sh.run.elapsed())
 	}
+	conditions, lenient := sh.conditions, sh.lenientNegations
 	if c.Negated {
-		sh.conditions++
+		sh.conditions, sh.lenientNegations = conditions+1, lenient+int(truth(!sh.has(optErrexit)))
 	}
 	if len(c.Stages) == 1 {
 		sh.exec(c.Stages[0])
@@ -25,7 +26,7 @@ func (sh *Shell) pipeline(c *syntax.Pipeline) {
 	}
 	switch {
 	case c.Negated:
-		if sh.conditions--; sh.flow != exiting && sh.flow != returning {
+		if sh.conditions, sh.lenientNegations = conditions, lenient; sh.flow != exiting && sh.flow != returning {
 			sh.status = statusOf(sh.status != 0)
 		}
 	case sh.status != 0 && len(c.Stages) > 1:
@@ -69,6 +70,13 @@ func (sh *Shell) runStages(stages []syntax.Command) {
 		}
 		jobs = append(jobs, child.spawn(func() { child.runStage(stage) }, nil))
 	}
+	// Bash opens a later stage's output before an earlier one gets to read, as in `sort f | tee f`.
+	if slices.ContainsFunc(stages[1:], opensOutput) {
+		for _, j := range jobs[1:] {
+			j.task.Hurry()
+		}
+		jobs[len(jobs)-1].Wait()
+	}
 	for i, j := range jobs {
 		statuses[i] = j.Wait()
 	}
@@ -77,10 +85,28 @@ func (sh *Shell) runStages(stages []syntax.Command) {
 			sh.run.spare.pipes.put(p)
 		}
 	}
+	if c, ok := stages[last].(*syntax.Simple); ok && sh.trapping == 0 {
+		sh.current, sh.line = c, c.Line
+	}
 	sh.pipeStatus, sh.status = statuses, statuses[last]
 	for i := last; i >= 0 && sh.status == 0 && sh.has(optPipefail); i-- {
 		sh.status = statuses[i]
 	}
+}
+
+func opensOutput(stage syntax.Command) bool {
+	var redirects []*syntax.Redirect
+	switch c := stage.(type) {
+	case *syntax.Simple:
+		if redirects = c.Redirects; len(c.Words) > 0 && c.Words[0].Value == "tee" {
+			return true
+		}
+	case *syntax.Redirected:
+		redirects = c.Redirects
+	}
+	return slices.ContainsFunc(redirects, func(r *syntax.Redirect) bool {
+		return strings.HasSuffix(r.Operator, ">") && r.Target.Value != "/dev/null"
+	})
 }
 
 func (sh *Shell) runLastStage(c syntax.Command, input *description) int {
@@ -102,12 +128,21 @@ func (sh *Shell) stage(c syntax.Command, input *description) *Shell {
 
 // runStage leaves a simple command's failure to the pipeline, whose traps and set -e apply once.
 func (sh *Shell) runStage(c syntax.Command) {
-	if simple, ok := c.(*syntax.Simple); ok {
-		sh.simple(simple)
+	switch c := c.(type) {
+	case *syntax.Simple:
+		sh.soleDepth = sh.depth + 1
+		sh.simple(c)
 		sh.closeProcesses(0)
-		return
+	case *syntax.Subshell: // this shell is one already
+		sh.loops = 0
+		sh.exec(c.Body)
+	case *syntax.Redirected:
+		sh.line = c.Line
+		sh.withRedirections(c.Redirects, func() { sh.runStage(c.Command) })
+		sh.closeProcesses(0)
+	default:
+		sh.exec(c)
 	}
-	sh.exec(c)
 }
 
 // renew readies the shell, and those that it is nested in, to go on beside a subshell.
@@ -119,13 +154,13 @@ func (sh *Shell) renew() {
 }
 
 // detach starts a subshell that the shell does not wait for.
-func (sh *Shell) detach(child *Shell, body syntax.Command) *job {
+func (sh *Shell) detach(child *Shell, body func()) *job {
 	child.meter.ReserveEach(len(child.params), wordSize)
 	child.setParams(child.params)
 	child.loops, child.outlived = 0, true
 	sh.renew()
 	sh.vars.Watch()
-	j := child.spawn(func() { child.exec(body) }, sh.vars.Unwatch)
+	j := child.spawn(body, sh.vars.Unwatch)
 	sh.register(child)
 	sh.lastJob = child.pid
 	return j
@@ -155,7 +190,7 @@ func (sh *Shell) substituteProcess(part *syntax.Part) string {
 		}
 	}
 	sh.assignDescriptor(fd, ours)
-	j := sh.detach(child, part.Body)
+	j := sh.detach(child, func() { child.runSubstituted(part.Body) })
 	sh.processes = append(sh.processes, process{fd, j})
 	sh.remember(j)
 	return "/dev/fd/" + strconv.Itoa(fd)

@@ -142,7 +142,11 @@ func (p *formatter) directive(format string) int {
 		n := p.integer(d.Verb != 'd' && d.Verb != 'i')
 		p.text = d.AppendInt(m, p.text, n)
 		return length
-	case 'f', 'F', 'e', 'E', 'g', 'G', 'a', 'A':
+	case 'a', 'A': // whose digits depend on the machine's long double
+		p.flush()
+		p.status, p.stopped = sh.refuse("printf", "%"+string(d.Verb), "%e"), true
+		return length
+	case 'f', 'F', 'e', 'E', 'g', 'G':
 		p.float(&d)
 		return length
 	case 's':

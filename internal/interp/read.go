@@ -116,11 +116,14 @@ func (sh *Shell) readCharacters(in *stream.Reader, f *flags, delimiter byte, lim
 	var text []byte
 	wide, escaping := limit > 0 && sh.utf8(), false
 	for count, start := int64(0), 0; count != limit; {
-		c, err := in.ReadByte()
-		switch sh.meter.Step(1); {
-		case err != nil:
+		next := in.Peek()
+		if next == nil {
 			r.text = stream.String(text)
 			return r
+		}
+		c := next[0]
+		in.Consume(1)
+		switch sh.meter.Step(1); {
 		case escaping:
 			if escaping = false; c == '\n' {
 				continue

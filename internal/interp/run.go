@@ -141,7 +141,7 @@ func (r *Run) start(sh *Shell, state *State, p *Program) {
 	sh.name, sh.file, sh.params = p.Name, p.File, p.Args
 	sh.words, sh.scratch = sh.firstWords[:0], sh.firstScratch[:0]
 	if p.File == "" {
-		sh.options |= optInline
+		sh.options, sh.inlineText = sh.options|optInline, p.Source
 	}
 	r.streams = [3]description{{reader: p.Stdin, users: 2}, {writer: p.Stdout, users: 2}, {writer: p.Stderr, users: 2}}
 	sh.std = [3]*description{&r.streams[0], &r.streams[1], &r.streams[2]}

@@ -108,6 +108,10 @@ func bash(sh *Shell, f *flags, args []string) int {
 	if sh.execName != "" {
 		child.name = sh.execName
 	}
+	if sh.soleDepth > 0 && sh.frame == sh.parent.frame && sh.depth <= sh.soleDepth {
+		sh.successor, child.mainPID = child, sh.pid
+		defer func() { sh.successor = nil }()
+	}
 	return child.contain(func() {
 		child.descend()
 		child.status = child.start(name, args)
@@ -153,7 +157,7 @@ func (sh *Shell) start(name string, args []string) (status int) {
 		sh.stderr().PutLine(name + ": -c: option requires an argument")
 		return 2
 	case sh.has(optInline):
-		if text, args = args[0], args[1:]; len(args) > 0 {
+		if text, sh.inlineText, args = args[0], args[0], args[1:]; len(args) > 0 {
 			sh.name, args = args[0], args[1:]
 		}
 	case fromStdin || len(args) == 0:

@@ -34,8 +34,10 @@ type private struct {
 	pid    int
 
 	flow        flow
-	levels      int  // of loops that break or continue has yet to leave
-	ownsTables  bool // whether tables may be changed in place
+	levels      int    // of loops that break or continue has yet to leave
+	ownsTables  bool   // whether tables may be changed in place
+	soleDepth   int    // not 0 if the shell only runs one simple command, which in Bash would take over its process
+	successor   *Shell // the bash that has done so
 	killed      bool
 	outlived    bool // a job that refers to it may run on after it has ended
 	substituted bool // a command substitution has run in this command
@@ -76,6 +78,7 @@ type inherited struct {
 	name, file   string // $0, and the file being read
 	params       []string
 	lastWord     string
+	inlineText   string // of -c
 	aliasesInUse string
 	current      *syntax.Simple
 	pipeStatus   []int // nil after a lone command
@@ -85,6 +88,7 @@ type inherited struct {
 
 	status, line                 int
 	conditions, loops            int // around the command: in the first, set -e is off
+	lenientNegations             int // those of conditions that are a ! begun without set -e, which Bash forgets if it is then set
 	depth, subshells, traceLevel int
 	mainPID, lastJob             int
 	optionOffset                 int // of getopts, within a word

@@ -32,12 +32,12 @@ func shellVariables() []*vars.Variable {
 	version.Attributes |= vars.ReadOnly
 	variables := []*vars.Variable{version, vars.List(vars.NameOf("GROUPS"), []string{"1000"}), {Name: nameOldPWD, Attributes: vars.Exported}}
 	variables = appendVariables(variables, 0, "BASH=/usr/bin/bash", "BASH_VERSION=5.2.15(1)-release", "IFS= \t\n", "PS4=+ ", "OPTERR=1",
-		"HOSTNAME=whelk", "HOSTTYPE=x86_64", "MACHTYPE=x86_64-pc-linux-gnu", "OSTYPE=linux-gnu", "PATH="+defaultPath, "SHELL=/bin/bash")
+		"HOSTNAME=sandbox", "HOSTTYPE=x86_64", "MACHTYPE=x86_64-pc-linux-gnu", "OSTYPE=linux-gnu", "PATH="+defaultPath, "SHELL=/bin/bash")
 	variables = appendVariables(variables, vars.Integer, "OPTIND=1")
 	variables = appendVariables(variables, vars.Integer|vars.ReadOnly, "UID=1000", "EUID=1000", "PPID=1")
 	variables = appendVariables(variables, vars.Computed|vars.ReadOnly, "SHELLOPTS", "BASHOPTS")
 	return appendVariables(variables, vars.Computed, "RANDOM", "SRANDOM", "SECONDS", "LINENO", "BASHPID", "BASH_SUBSHELL", "_",
-		"BASH_COMMAND", "EPOCHSECONDS", "EPOCHREALTIME", "PIPESTATUS", "FUNCNAME", "BASH_SOURCE", "BASH_LINENO", "DIRSTACK")
+		"BASH_COMMAND", "BASH_EXECUTION_STRING", "EPOCHSECONDS", "EPOCHREALTIME", "PIPESTATUS", "FUNCNAME", "BASH_SOURCE", "BASH_LINENO", "DIRSTACK")
 }
 
 func appendVariables(variables []*vars.Variable, attributes vars.Attributes, entries ...string) []*vars.Variable {
@@ -61,6 +61,14 @@ var (
 
 // compute makes the value of a variable such as RANDOM. It returns nil for one that is unset just now.
 func (sh *Shell) compute(v *vars.Variable) *vars.Variable {
+	computed := sh.computeValue(v)
+	if computed != nil {
+		computed.Attributes |= v.Attributes &^ vars.Computed
+	}
+	return computed
+}
+
+func (sh *Shell) computeValue(v *vars.Variable) *vars.Variable {
 	var n int64
 	switch name := v.Name; name.Text {
 	case "RANDOM":
@@ -82,6 +90,11 @@ func (sh *Shell) compute(v *vars.Variable) *vars.Variable {
 			return vars.Scalar(name, "")
 		}
 		return vars.Scalar(name, sh.current.String())
+	case "BASH_EXECUTION_STRING":
+		if !sh.has(optInline) {
+			return nil
+		}
+		return vars.Scalar(name, sh.inlineText)
 	case "SHELLOPTS":
 		return vars.Scalar(name, sh.enabledOptions(setOptionTable[:]))
 	case "BASHOPTS":

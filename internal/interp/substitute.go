@@ -29,18 +29,26 @@ func (sh *Shell) substitute(body syntax.Command) string {
 	if child.traceLevel++; !sh.has(optInheritErrexit) {
 		child.options &^= optErrexit
 	}
-	sh.status = child.contain(func() {
-		if c, ok := body.(*syntax.Simple); ok && isFileRead(c) {
-			child.status = 0
-			child.withRedirections(c.Redirects, func() { child.stdout().Copy(child.stdin()) })
-			return
-		}
-		child.exec(body)
-	})
+	sh.status = child.contain(func() { child.runSubstituted(body) })
 	for sh.substituted = true; out.users > 0; { // a job that it started may still write
 		out.closed.Park(&sh.run.Scheduler)
 	}
 	return sh.substitutionText(capture.Bytes())
+}
+
+func (sh *Shell) runSubstituted(body syntax.Command) {
+	c, ok := body.(*syntax.Simple)
+	if !ok || !isFileRead(c) {
+		sh.exec(body)
+		return
+	}
+	sh.status, sh.line = 0, c.Line
+	sh.withRedirections(c.Redirects, func() {
+		if sh.stdout().Copy(sh.stdin()); sh.stdin().Err() != nil {
+			sh.status = sh.complain("%s: read error", c.Redirects[0].Target.Text)
+		}
+	})
+	sh.closeProcesses(0)
 }
 
 // isFileRead recognises $(< file).

@@ -1,6 +1,9 @@
 package interp
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/syntax"
 )
@@ -20,18 +23,24 @@ func (sh *Shell) runScript(script *syntax.Script) {
 	if len(script.Lines) == 0 {
 		sh.status = 0
 	}
-	for _, c := range script.Lines {
+	for _, line := range script.Lines {
 		if sh.flow != flowing || sh.has(optNoexec) {
 			return
 		}
-		sh.runLine(c)
+		if sh.has(optVerbose) {
+			sh.stderr().PutLine(strings.TrimSuffix(line.Text, "\n"))
+		}
+		sh.runLine(line.Command)
 	}
 }
 
 // parse returns a planned script, or reports why there is none. Origin names the text in messages.
 func (sh *Shell) parse(source, origin string, line int, arena *syntax.Arena) *syntax.Script {
 	script, err := sh.tables.parse(&sh.meter, source, line, arena)
-	if err == nil && script.Warnings == nil {
+	if err == nil {
+		for _, warning := range script.Warnings {
+			sh.stderr().PutLine(cmp.Or(sh.file, sh.name) + ": " + warning.Error())
+		}
 		return script
 	}
 	switch {
@@ -39,12 +48,6 @@ func (sh *Shell) parse(source, origin string, line int, arena *syntax.Arena) *sy
 		origin = sh.name + ": -c"
 	case origin != sh.file:
 		origin = sh.name + ": " + origin
-	}
-	if err == nil {
-		for _, warning := range script.Warnings {
-			sh.stderr().PutLine(origin + ": " + warning.Error())
-		}
-		return script
 	}
 	message := origin + ": " + err.Error()
 	if err.Refusal {

@@ -271,7 +271,7 @@ func (sh *Shell) promptEscape(text string) (meaning, rest string) {
 	case 'u':
 		meaning = "agent"
 	case 'h', 'H':
-		meaning = "whelk"
+		meaning = "sandbox"
 	case 's':
 		meaning = "bash"
 	case 'v', 'V':

@@ -117,6 +117,10 @@ func (sh *Shell) runExitTrap() {
 
 // signal sends a signal to the shell. A trap runs once the command under way has ended; without one the shell ends now.
 func (sh *Shell) signal(signal sched.Signal) {
+	if sh.successor != nil {
+		sh.successor.signal(signal)
+		return
+	}
 	action, trapped := sh.activeTrap(int(signal))
 	switch name := conditionNames[signal]; {
 	case trapped && signal != sched.Kill:

@@ -21,6 +21,13 @@ const maxReferences = 8
 
 // placeOf follows a name's references. A circle of them leads to a place without a name.
 func (sh *Shell) placeOf(name vars.Name) place {
+	if !sh.vars.Get(name).Is(vars.Reference) {
+		return place{name: name}
+	}
+	return sh.referredPlace(name)
+}
+
+func (sh *Shell) referredPlace(name vars.Name) place {
 	first := name
 	for range maxReferences {
 		v := sh.vars.Get(name)
@@ -97,6 +104,8 @@ func (sh *Shell) elementOf(name vars.Name, subscript *syntax.Word) place {
 		return place{name: name, element: true, spread: spread, key: subscript.Text}
 	case sh.vars.Get(name).Is(vars.Associative):
 		return place{name: name, element: true, key: sh.expandText(subscript)}
+	case subscript.Text == "":
+		sh.abandon("%s[]: bad array subscript", name.Text)
 	}
 	return place{name: name, element: true, index: sh.mustCalculate(subscript)}
 }
@@ -211,6 +220,10 @@ const plain = vars.Exported | vars.Temporary
 
 // setNamed assigns to NAME or NAME[SUBSCRIPT], and complains if it cannot.
 func (sh *Shell) setNamed(text, value string) bool {
+	if v := sh.vars.Get(vars.NameOf(text)); sh.isPlain(v) && vars.IsName(text) {
+		sh.vars.SetText(v, value)
+		return true
+	}
 	p, ok := sh.placeNamed(text)
 	if !ok {
 		sh.complain("`%s': not a valid identifier", text)
@@ -230,11 +243,15 @@ func (sh *Shell) writable(p place) bool {
 // set assigns or appends, and complains if it cannot.
 func (sh *Shell) set(p place, value string, appending bool) bool {
 	v := sh.vars.Get(p.name)
-	if p.element || !sh.vars.Owns(v) || v.Attributes&^plain != 0 || sh.has(optAllexport) {
+	if p.element || !sh.isPlain(v) {
 		return sh.setSlowly(p, v, value, appending)
 	}
 	sh.store(v, value, appending)
 	return true
+}
+
+func (sh *Shell) isPlain(v *vars.Variable) bool {
+	return sh.vars.Owns(v) && v.Attributes&^plain == 0 && !sh.has(optAllexport)
 }
 
 func (sh *Shell) store(v *vars.Variable, value string, appending bool) {
@@ -330,9 +347,13 @@ func (sh *Shell) setList(name vars.Name, values []string) bool {
 	v := sh.vars.Reset(p.name)
 	v.Attributes &^= vars.Associative | vars.Computed
 	sh.vars.MakeArray(v)
+	v.Array.Expect(len(values))
 	for i, value := range values {
-		sh.meter.Step(1)
-		sh.set(place{name: p.name, element: true, index: int64(i)}, value, false)
+		if sh.meter.Defer(1); v.Is(vars.Integer | vars.Lower | vars.Upper) {
+			sh.set(place{name: p.name, element: true, index: int64(i)}, value, false)
+		} else {
+			sh.vars.SetIndex(v, int64(i), value)
+		}
 	}
 	return true
 }

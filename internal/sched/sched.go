@@ -129,6 +129,15 @@ func (t *Task) Wake() {
 	}
 }
 
+// Hurry moves a task that is waiting for its turn to the front.
+func (t *Task) Hurry() {
+	ready := t.scheduler.ready
+	if at := slices.Index(ready, t); at > 0 {
+		copy(ready[1:], ready[:at])
+		ready[0] = t
+	}
+}
+
 // Done reports whether the task has ended.
 func (t *Task) Done() bool { return t.done }
 

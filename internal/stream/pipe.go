@@ -17,6 +17,7 @@ type Pipe struct {
 	readerGone       bool
 	writerGone       bool
 	persist          bool
+	asked            int // how often Wanted has been; a search of a file or two is not worth a switch
 	patience         int // bytes that Wanted lets gather before it yields
 }
 
@@ -60,7 +61,7 @@ func (p *Pipe) overflow(w *Writer, data []byte) {
 }
 
 func (p *Pipe) wanted() bool {
-	if !p.readerGone && len(p.Writer.buf) > p.patience {
+	if p.asked++; p.asked > 3 && !p.readerGone && len(p.Writer.buf) > p.patience {
 		p.patience = 2*p.patience + 64
 		p.scheduler.Yield()
 	}

@@ -24,10 +24,10 @@ func (a *Arena) Recycle() {
 		clear(a.nodes.simples[:a.simples])
 	}
 	b := &a.build
-	if cap(b.script.Commands)+cap(b.patterns)+cap(b.expressions) > 256 {
+	if cap(b.script.Lines)+cap(b.script.Commands)+cap(b.patterns)+cap(b.expressions) > 256 {
 		*b = build{}
 	}
-	*b = build{script: Script{Commands: b.script.Commands[:0]}, patterns: b.patterns[:0], expressions: b.expressions[:0]}
+	*b = build{script: Script{Lines: b.script.Lines[:0], Commands: b.script.Commands[:0]}, patterns: b.patterns[:0], expressions: b.expressions[:0]}
 	a.words, a.simples, a.lists = 0, 0, 0
 }
 

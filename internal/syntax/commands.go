@@ -19,8 +19,11 @@ func sequence(commands []Command) Command {
 }
 
 // lineCommands reads to the end of the text.
-func (p *parser) lineCommands() (lines []Command) {
-	for p.newlines(); p.pos < len(p.source); p.newlines() {
+func (p *parser) lineCommands(lines []Line) []Line {
+	for start := 0; ; start = p.pos {
+		if p.newlines(); p.pos == len(p.source) {
+			return lines
+		}
 		commands := make([]Command, 0, 8)
 		for more := true; more && p.peek(0) != '\n' && p.peek(0) != 0; p.blanks() {
 			var c Command
@@ -30,10 +33,10 @@ func (p *parser) lineCommands() (lines []Command) {
 		if p.peek(0) != '\n' && p.peek(0) != 0 {
 			p.unexpected("")
 		}
-		lines = append(lines, sequence(commands))
+		p.accept("\n")
+		p.readHeredocs()
+		lines = append(lines, Line{sequence(commands), p.source[start:p.pos]})
 	}
-	p.readHeredocs()
-	return lines
 }
 
 // statement reads an and-or list and reports whether a ; or & followed.
@@ -42,7 +45,7 @@ func (p *parser) statement() (c Command, separated bool) {
 	c = p.andOr()
 	switch p.operator() {
 	case "&":
-		c = &Background{c, strings.TrimSpace(p.source[start:p.pos])}
+		c = &Background{c, strings.TrimSpace(p.source[start : p.pos+1])}
 	case ";":
 	default:
 		return c, false
@@ -244,7 +247,7 @@ func (p *parser) argument(before []*Word) *Word {
 	}
 	saved := p.save()
 	a := p.assignment()
-	if a == nil || a.Value != nil && strings.Contains(a.Value.Text, "{") && p.hasBraces(a.Value) {
+	if a == nil || a.Subscript != nil && strings.ContainsAny(a.Subscript.Text, " \t") && !strings.ContainsAny(a.Subscript.Text, "\"'$\\") || a.Value != nil && strings.Contains(a.Value.Text, "{") && p.hasBraces(a.Value) {
 		p.restore(saved)
 		return p.word()
 	}

@@ -67,7 +67,7 @@ func (a *Arena) Parse(m *budget.Meter, source string, line int) (script *Script,
 		p.pos = i
 		p.fail("syntax error: a script cannot contain a NUL byte")
 	}
-	b.script.Lines = p.lineCommands()
+	b.script.Lines = p.lineCommands(b.script.Lines)
 	b.plan()
 	for _, f := range b.script.Functions {
 		f.Pinned = len(source) / len(b.script.Functions)
@@ -81,6 +81,7 @@ type Form uint8
 // The forms of ParseWord.
 const (
 	AsWord      Form = iota // a result of brace expansion
+	AsArgument              // a word of a command
 	AsSubscript             // what stands between brackets
 	AsQuoted                // as in a here-document
 	AsArray                 // NAME=( … ); see Word.Assignment
@@ -93,6 +94,8 @@ func ParseWord(m *budget.Meter, text string, form Form, line int) (w *Word, err 
 	switch form {
 	case AsWord:
 		w = p.scan(context{tilde: true})
+	case AsArgument:
+		w = p.word()
 	case AsSubscript:
 		w = p.expression(p.scan(context{}))
 	case AsQuoted:

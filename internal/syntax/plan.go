@@ -24,7 +24,7 @@ func (b *build) expression(w *Word) *Word {
 // plan resolves what is constant, so that a loop does not do so each time round.
 func (b *build) plan() {
 	for _, w := range b.patterns {
-		var pattern []byte
+		pattern := make([]byte, 0, 32)
 		for _, part := range w.Parts {
 			if part.Quoted {
 				pattern = glob.AppendQuoted(pattern, part.Name.Text)

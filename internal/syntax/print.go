@@ -49,8 +49,11 @@ func (p *printer) semicolon() {
 
 // block prints commands on lines of their own, one level in, and starts the line after them.
 func (p *printer) block(body Command, terminated bool) {
-	p.indent++
-	p.newline()
+	if p.indent++; body == nil {
+		p.put("\n")
+	} else {
+		p.newline()
+	}
 	if p.command(body); terminated {
 		p.semicolon()
 	}

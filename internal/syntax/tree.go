@@ -14,11 +14,17 @@ import (
 // Script is a parsed text.
 type Script struct {
 	// Lines are the complete commands. An error in an expansion abandons the rest of one.
-	Lines []Command
+	Lines []Line
 	// Commands and Functions list every simple command and definition, at any depth.
 	Commands  []*Simple
 	Functions []*Function
 	Warnings  []Error
+}
+
+// Line is a complete command, and the text that was read for it.
+type Line struct {
+	Command Command
+	Text    string
 }
 
 // Command is one of the pointer types below.

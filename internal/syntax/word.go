@@ -3,6 +3,7 @@ package syntax
 import (
 	"strings"
 
+	"github.com/whelk-sh/whelk/internal/glob"
 	"github.com/whelk-sh/whelk/internal/printf"
 	"github.com/whelk-sh/whelk/internal/vars"
 )
@@ -31,7 +32,9 @@ type builder struct {
 }
 
 func (b *builder) add(part Part) {
-	b.finishLiteral()
+	if b.finishLiteral(); len(b.Parts) == 1 {
+		b.Parts = append(make([]Part, 0, 4), b.Parts[0])
+	}
 	b.Parts = append(b.Parts, part)
 }
 
@@ -96,7 +99,7 @@ func (p *parser) scan(c context) *Word {
 			b.Constant, b.Plain = false, false
 			return b.Word
 		}
-		if !part.Quoted && b.Text != "[" && b.Text != "]" && strings.ContainsAny(part.Name.Text, "*?[") {
+		if !part.Quoted && glob.MayHaveMeta(part.Name.Text) && b.Text != "[" {
 			b.Plain = false
 		}
 	}
@@ -368,6 +371,10 @@ func (p *parser) backquotes(b *builder, c context, start int) {
 	p.meter.Step(len(text))
 	p.enter()
 	inner := parser{build: p.build, source: string(text), lines: line}
-	p.part(b, Part{Kind: Substitution, Quoted: c.quoted, Body: sequence(inner.lineCommands())})
+	var commands []Command
+	for _, each := range inner.lineCommands(nil) {
+		commands = append(commands, each.Command)
+	}
+	p.part(b, Part{Kind: Substitution, Quoted: c.quoted, Body: sequence(commands)})
 	p.depth--
 }

@@ -18,6 +18,9 @@ const elementSize = 48
 // Values returns the elements in order, until the array next changes.
 func (a *Array) Values() []string { return a.values }
 
+// Expect makes room for n more elements, which the caller holds already in another form.
+func (a *Array) Expect(n int) { a.values = slices.Grow(a.values, n) }
+
 // Index returns the index of the element at a position of Values.
 func (a *Array) Index(position int) int64 {
 	if a.indices == nil {
@@ -38,6 +41,9 @@ func (a *Array) End() int64 {
 func (a *Array) Position(index int64) (position int, found bool) {
 	if a.indices == nil {
 		return int(min(index, int64(len(a.values)))), index < int64(len(a.values))
+	}
+	if n := len(a.indices); n == 0 || index > a.indices[n-1] {
+		return n, false
 	}
 	return slices.BinarySearch(a.indices, index)
 }
@@ -75,7 +81,11 @@ func (t *Table) SetIndex(v *Variable, index int64, text string) {
 		a.makeSparse()
 		a.indices = slices.Insert(a.indices, position, index)
 	}
-	a.values = slices.Insert(a.values, position, clone(text))
+	if position == len(a.values) {
+		a.values = append(a.values, clone(text))
+	} else {
+		a.values = slices.Insert(a.values, position, clone(text))
+	}
 }
 
 // DeleteIndex removes an element of v, which has an Array.

@@ -1,7 +1,10 @@
 // Package vars stores a shell's variables, in a table that a subshell shares until it writes.
 package vars
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"math/rand/v2"
+)
 
 var seed = maphash.MakeSeed()
 
@@ -12,7 +15,26 @@ type Name struct {
 }
 
 // NameOf hashes a name.
-func NameOf(text string) Name { return Name{text, maphash.String(seed, text)} }
+func NameOf(text string) Name {
+	if len(text) > shortName {
+		return Name{text, maphash.String(seed, text)}
+	}
+	var hash uint64
+	for i := range len(text) {
+		hash = hash<<8 | uint64(text[i])
+	}
+	hash *= multiplier
+	return Name{text, hash ^ hash>>32}
+}
+
+// A short name's hash is a one-to-one function of its bytes, so that finding it needs no comparison of text.
+const shortName = 8
+
+var multiplier = rand.Uint64() | 1
+
+func (n Name) is(other Name) bool {
+	return n.hash == other.hash && len(n.Text) == len(other.Text) && (len(n.Text) <= shortName || n.Text == other.Text)
+}
 
 // IsNameStart reports whether a name can start with c.
 func IsNameStart(c byte) bool { return c == '_' || 'a' <= c|0x20 && c|0x20 <= 'z' }

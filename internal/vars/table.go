@@ -61,10 +61,15 @@ func (t *Table) Freeze() Frozen { return Frozen{t.root, t.held} }
 
 // Share returns variables that belong to no shell.
 func Share(variables []*Variable) Frozen {
-	var t Table
+	// They are kept out of the top level, which is left for a script's own variables.
+	t := Table{root: new(node)}
+	for i := range t.root.variables {
+		t.root.variables[i] = new(Variable)
+	}
 	for _, v := range variables {
 		*t.slot(v.Name) = v
 	}
+	clear(t.root.variables[:])
 	return Frozen{root: t.root}
 }
 
@@ -119,7 +124,7 @@ func (t *Table) charge(n int) {
 // Get returns the innermost variable of a name, or nil.
 func (t *Table) Get(name Name) *Variable {
 	for n, hash := t.root, name.hash; n != nil; n, hash = n.children[hash%fanOut], bits.RotateLeft64(hash, -fanBits) {
-		if v := n.variables[hash%fanOut]; v != nil && v.Name.hash == name.hash && v.Name.Text == name.Text {
+		if v := n.variables[hash%fanOut]; v != nil && v.Name.is(name) {
 			return v
 		}
 	}
