@@ -22,12 +22,17 @@ var epoch = time.Unix(0, 0)
 
 // makeDirectories adds to a root store those that a sandbox has, and those above the mounts.
 func makeDirectories(ctx context.Context, root vfs.FS, mounts []files.Mount) error {
-	dirs := []string{"/tmp", "/usr", interp.Home, interp.Workspace}
+	dirs := []string{"/usr", interp.Home, interp.Workspace}
 	for _, m := range mounts {
 		parent, _ := vfs.Split(m.Path)
 		dirs = append(dirs, parent)
 	}
 	return vfs.Update(ctx, root, func(tx vfs.Tx) error {
+		if _, err := tx.Lstat(ctx, "/tmp"); vfs.Missing(err) {
+			if err := tx.Mkdir(ctx, "/tmp", 0o777|fs.ModeSticky, epoch); err != nil && !errors.As(err, new(vfs.Errno)) {
+				return err
+			}
+		}
 		for _, dir := range dirs {
 			// What a script has put in a directory's place is its own affair.
 			if err := vfs.MkdirAll(ctx, tx, dir, epoch); err != nil && !errors.As(err, new(vfs.Errno)) {

@@ -176,7 +176,10 @@ func (b *braces) generate(prefix []byte, pieces []piece, after *rest) {
 
 func (p *piece) appendItem(text []byte, n int64) []byte {
 	if p.letters {
-		if n == '\\' || n == '`' {
+		if n == '\\' { // Bash removes it, and keeps the word
+			return append(text, "''"...)
+		}
+		if n == '`' {
 			text = append(text, '\\')
 		}
 		return append(text, byte(n))

@@ -68,7 +68,7 @@ func (sh *Shell) compound(c syntax.Command) {
 	case *syntax.Subshell:
 		child := sh.fork()
 		child.loops = 0
-		sh.status = child.contain(func() { child.exec(c.Body) })
+		sh.status, sh.line = child.contain(func() { child.exec(c.Body) }), c.Line
 		sh.settle()
 	case *syntax.While:
 		sh.while(c)

@@ -23,6 +23,7 @@ func (sh *Shell) pipeline(c *syntax.Pipeline) {
 		sh.exec(c.Stages[0])
 	} else {
 		sh.runStages(c.Stages)
+		sh.line = c.Line
 	}
 	switch {
 	case c.Negated:
@@ -86,7 +87,7 @@ func (sh *Shell) runStages(stages []syntax.Command) {
 		}
 	}
 	if c, ok := stages[last].(*syntax.Simple); ok && sh.trapping == 0 {
-		sh.current, sh.line = c, c.Line
+		sh.current = c
 	}
 	sh.pipeStatus, sh.status = statuses, statuses[last]
 	for i := last; i >= 0 && sh.status == 0 && sh.has(optPipefail); i-- {

@@ -66,10 +66,9 @@ func source(sh *Shell, f *flags, args []string) int {
 	if sh.frame, sh.file, sh.traceLevel = call, strings.Clone(name), sh.traceLevel+1; len(given) > 0 {
 		sh.params = given
 	}
-	heldParams := sh.heldParams
 	defer func() {
 		sh.frame, sh.file, sh.line, sh.depth, sh.traceLevel = call.parent, call.file, call.line, sh.depth-1, sh.traceLevel-1
-		if len(given) > 0 && (sh.heldParams == heldParams || sh.functionFrame() != nil) { // unless the file set them itself
+		if len(given) > 0 && (!call.setParams || sh.functionFrame() != nil) {
 			sh.params = params
 		}
 	}()

@@ -163,16 +163,17 @@ func (sh *Shell) define(c *syntax.Function) {
 
 // frame is a call of a function, or a file being sourced.
 type frame struct {
-	parent   *frame
-	shell    *Shell
-	function *function // nil for a file
-	file     string    // the caller's
-	line     int       // of the call
-	scope    int32
-	locals   []vars.Name
-	first    [2]vars.Name
-	options  option // to restore, if saved
-	saved    bool
+	parent    *frame
+	shell     *Shell
+	function  *function // nil for a file
+	file      string    // the caller's
+	line      int       // of the call
+	scope     int32
+	locals    []vars.Name
+	first     [2]vars.Name
+	options   option // to restore, if saved
+	setParams bool   // the file has done so, and they outlast it
+	saved     bool
 }
 
 // functionFrame is the innermost call of a function, or nil.
@@ -223,6 +224,9 @@ func (sh *Shell) setParams(params []string) {
 	size := 0
 	for _, param := range params {
 		size += len(param) + wordSize
+	}
+	if sh.frame != nil && sh.frame.shell == sh {
+		sh.frame.setParams = true
 	}
 	sh.meter.Hold(size)
 	sh.meter.Drop(sh.heldParams)

@@ -49,6 +49,9 @@ func (sh *Shell) parse(source, origin string, line int, arena *syntax.Arena) *sy
 	case origin != sh.file:
 		origin = sh.name + ": " + origin
 	}
+	if sh.depth > 0 { // a script that is being debugged should get Bash's own words
+		err.Expected = ""
+	}
 	message := origin + ": " + err.Error()
 	if err.Refusal {
 		sh.run.Host.Notice(message)

@@ -40,7 +40,15 @@ func (sh *Shell) transform(x *syntax.Expansion, v *value) {
 		if x.Operator[0] == '/' {
 			options = sh.matchOptions(subject)
 		}
-		ed.pattern = sh.pattern(x.Operand, options)
+		if x.Operator == "/" && !x.Operand.Constant && x.Operand.Parts[0].Kind != syntax.Literal && !x.Operand.Parts[0].Quoted {
+			text := sh.expandAs(x.Operand, asPattern)
+			if strings.HasPrefix(text, "#") || strings.HasPrefix(text, "%") { // an anchor may come from an expansion
+				ed.operator, text = "/"+text[:1], text[1:]
+			}
+			ed.pattern = sh.compile(text, options)
+		} else {
+			ed.pattern = sh.pattern(x.Operand, options)
+		}
 		text, literal := ed.pattern.Literal()
 		ed.empty = literal && text == ""
 	}

@@ -127,7 +127,7 @@ func (p *parser) pipeline() Command {
 		p.newlines()
 		stages = append(stages, p.command())
 	}
-	return &Pipeline{Stages: stages, Negated: negated, Timed: timed, POSIX: posix}
+	return &Pipeline{Line: p.line(), Stages: stages, Negated: negated, Timed: timed, POSIX: posix}
 }
 
 func (p *parser) redirected(c Command, r *Redirect) Command {
@@ -305,7 +305,10 @@ func (p *parser) assignment() *Assignment {
 		if element != nil {
 			element.Value = p.scan(context{word: true, tilde: true, assigning: true})
 		} else {
-			element = &Assignment{Value: p.requiredWord("`)'")}
+			if p.operator() != "" {
+				p.unexpected("`)'")
+			}
+			element = &Assignment{Value: p.scan(context{word: true, tilde: true})}
 		}
 		a.Elements = append(a.Elements, element)
 	}

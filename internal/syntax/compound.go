@@ -57,7 +57,7 @@ func (p *parser) parenthesised() Command {
 	if !p.accept(")") {
 		p.unexpected("`)'")
 	}
-	return &Subshell{body}
+	return &Subshell{p.line(), body}
 }
 
 // doubleParentheses reads (( … )). It reads nothing if the parentheses turn out to close one at a time.

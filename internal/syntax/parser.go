@@ -14,6 +14,8 @@ const MaxNesting = 64
 type Error struct {
 	Line    int
 	Message string
+	// Expected is what would have been right, if that is known.
+	Expected string
 	// Source is the line that holds an unexpected token.
 	Source string
 	// Incomplete tells that more text could have finished the script.
@@ -22,7 +24,12 @@ type Error struct {
 	Refusal bool
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
+func (e *Error) Error() string {
+	if e.Expected != "" {
+		return fmt.Sprintf("line %d: %s (expected %s)", e.Line, e.Message, e.Expected)
+	}
+	return fmt.Sprintf("line %d: %s", e.Line, e.Message)
+}
 
 // build is what the parsers of one script share.
 type build struct {
@@ -129,6 +136,14 @@ func (p *parser) line() int {
 	return p.lines
 }
 
+// lastLine is where Bash reports the end of the text: on the line after the last.
+func (p *parser) lastLine() int {
+	if p.pos = len(p.source); strings.HasSuffix(p.source, "\n") {
+		return p.line()
+	}
+	return p.line() + 1
+}
+
 func (p *parser) fail(message string) { panic(&Error{Line: p.line(), Message: message}) }
 
 func (p *parser) refuse(what string) {
@@ -143,11 +158,8 @@ func (p *parser) unclosed(closer string, start int) {
 
 // unexpected reports the next token, and what would have been right if that is known.
 func (p *parser) unexpected(expected string) {
-	if expected != "" {
-		expected = " (expected " + expected + ")"
-	}
 	if p.pos >= len(p.source) {
-		panic(&Error{Line: p.line(), Message: "syntax error: unexpected end of file" + expected, Incomplete: true})
+		panic(&Error{Line: p.lastLine(), Message: "syntax error: unexpected end of file", Expected: expected, Incomplete: true})
 	}
 	token := p.operator()
 	switch token {
@@ -158,8 +170,8 @@ func (p *parser) unexpected(expected string) {
 	}
 	start := strings.LastIndexByte(p.source[:p.pos], '\n') + 1
 	source, _, _ := strings.Cut(p.source[start:], "\n")
-	message := "syntax error near unexpected token `" + clip(token) + "'" + expected
-	panic(&Error{Line: p.line(), Message: message, Source: clip(source)})
+	message := "syntax error near unexpected token `" + clip(token) + "'"
+	panic(&Error{Line: p.line(), Message: message, Expected: expected, Source: clip(source)})
 }
 
 func clip(text string) string {

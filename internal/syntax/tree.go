@@ -45,6 +45,7 @@ type (
 
 	// Pipeline has several stages, or is negated or timed.
 	Pipeline struct {
+		Line                  int
 		Stages                []Command
 		Negated, Timed, POSIX bool
 	}
@@ -69,7 +70,10 @@ type (
 	Group struct{ Body Command }
 
 	// Subshell is ( … ).
-	Subshell struct{ Body Command }
+	Subshell struct {
+		Line int
+		Body Command
+	}
 
 	// If has a branch for if and for each elif. Else may be nil.
 	If struct {

@@ -10,13 +10,14 @@ import (
 
 // context is where a word stands, which decides where it ends and what is special in it.
 type context struct {
-	word      bool // it ends at a metacharacter
-	regex     bool // but not at | or in parentheses
-	quoted    bool // as between double quotes
-	heredoc   bool // where a double quote is ordinary
-	operand   bool // of ${…}
-	tilde     bool // a leading ~ expands
-	assigning bool // and so does one after a colon
+	word       bool // it ends at a metacharacter
+	regex      bool // but not at | or in parentheses
+	quoted     bool // as between double quotes
+	heredoc    bool // where a double quote is ordinary
+	escapesAll bool // a backslash quotes anything, as in the inner quotes of "${x-"…"}"
+	operand    bool // of ${…}
+	tilde      bool // a leading ~ expands
+	assigning  bool // and so does one after a colon
 
 	opener, closer, separator byte
 	leadingSeparator          bool // a separator that comes first is ordinary
@@ -229,7 +230,7 @@ func (p *parser) quoting(b *builder, c context) {
 			p.pos++
 		case next == 0:
 			p.literal(b, `\`, true)
-		case !c.quoted || next == '$' || next == '`' || next == '\\' || next == '"' && !c.heredoc || next == '}' && c.operand:
+		case !c.quoted || c.escapesAll || next == '$' || next == '`' || next == '\\' || next == '"' && !c.heredoc || next == '}' && c.operand:
 			p.pos++
 			p.literal(b, p.source[start+1:p.pos], true)
 		default:
@@ -249,7 +250,7 @@ func (p *parser) quoting(b *builder, c context) {
 		if p.peek(0) == '"' {
 			p.literal(b, "", true)
 		}
-		if p.parts(b, context{quoted: true, closer: '"'}); !p.accept(`"`) {
+		if p.parts(b, context{quoted: true, closer: '"', escapesAll: c.operand && c.quoted}); !p.accept(`"`) {
 			p.unclosed(`"`, start)
 		}
 	case '`':
@@ -279,7 +280,7 @@ func (p *parser) dollar(b *builder, c context, start int) {
 			part.Kind, part.Word = ArithmeticExpansion, p.doubleParentheses()
 		}
 		if part.Word == nil {
-			part.Kind, part.Body = Substitution, p.substitution(start)
+			part.Kind, part.Body = Substitution, p.substitution()
 		}
 		p.depth--
 	case char == '[':
@@ -323,14 +324,14 @@ func (p *parser) ansiQuotes(b *builder, start int) {
 }
 
 // substitution reads commands in parentheses.
-func (p *parser) substitution(start int) Command {
+func (p *parser) substitution() Command {
 	outer := p.heredocs
 	p.heredocs = nil
 	p.pos++
 	p.substitutions++
 	body := p.list()
 	if p.substitutions--; p.peek(0) == 0 {
-		p.unclosed(")", start)
+		panic(&Error{Line: p.lastLine(), Message: "unexpected EOF while looking for matching `)'", Incomplete: true})
 	}
 	if !p.accept(")") {
 		p.unexpected("`)'")
@@ -346,7 +347,7 @@ func (p *parser) process(b *builder) {
 	}
 	p.pos++
 	p.enter()
-	part.Body = p.substitution(p.pos)
+	part.Body = p.substitution()
 	p.depth--
 	p.part(b, part)
 }
