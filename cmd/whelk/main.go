@@ -54,5 +54,10 @@ func rootCommand() *cobra.Command {
 func subcommands() []*cobra.Command {
 	return []*cobra.Command{
 		checkCommand(),
+		importCommand(),
+		exportCommand(),
+		snapshotCommand(),
+		workspaceCommand(),
+		changesCommand(),
 	}
 }

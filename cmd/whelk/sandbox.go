@@ -14,10 +14,6 @@ import (
 
 	"github.com/whelk-sh/whelk"
 	"github.com/whelk-sh/whelk/command"
-	"github.com/whelk-sh/whelk/vfs"
-	"github.com/whelk-sh/whelk/vfs/hostfs"
-	"github.com/whelk-sh/whelk/vfs/memfs"
-	"github.com/whelk-sh/whelk/vfs/overlay"
 	"github.com/whelk-sh/whelk/yq"
 )
 
@@ -25,6 +21,7 @@ const workspace = "/workspace"
 
 // sandboxFlags say what a shell is granted.
 type sandboxFlags struct {
+	storeFlags
 	dir                     string
 	write, noClock          bool
 	allowWrite, mounts, env []string
@@ -38,6 +35,7 @@ func (f *sandboxFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.write, "write", false, "with --dir, let changes reach the directory")
 	flags.StringArrayVar(&f.allowWrite, "allow-write", nil, "with --write, also write the protected paths that match `GLOB`")
 	flags.StringArrayVar(&f.mounts, "mount", nil, "show another directory or database, read-only: `PATH=SOURCE`")
+	f.storeFlags.declare(flags)
 	flags.StringArrayVar(&f.allowURLs, "allow-url", nil, "let curl and git read URLs that start with `PREFIX`; \"POST,PUT PREFIX\" allows more methods")
 	flags.StringArrayVar(&f.env, "env", nil, "export `NAME=VALUE`")
 	flags.Func("limit", "set a limit, such as timeout=1s or memory=32MiB: `NAME=VALUE`", f.limits.Set)
@@ -46,6 +44,7 @@ func (f *sandboxFlags) declare(flags *pflag.FlagSet) {
 
 // sandbox is a configuration, and what must be closed when its shells are done.
 type sandbox struct {
+	stores
 	config  whelk.Config
 	closers []io.Closer
 	forgets bool // changes to the directory last only as long as the process
@@ -83,46 +82,4 @@ func (f *sandboxFlags) open(ctx context.Context) (*sandbox, error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-func (f *sandboxFlags) openFiles(_ context.Context, s *sandbox) error {
-	switch {
-	case f.write && f.dir == "":
-		return errors.New("--write needs --dir")
-	case len(f.allowWrite) > 0 && !f.write:
-		return errors.New("--allow-write needs --write")
-	case f.dir != "":
-		dir, err := s.openDirectory(f.dir, hostfs.Options{Write: f.write, AllowWrite: f.allowWrite})
-		if err != nil {
-			return fmt.Errorf("--dir: %w", err)
-		}
-		if f.write {
-			s.config.FS = dir
-		} else {
-			s.config.Root, s.forgets = overlay.New(dir, memfs.New(), workspace), true
-		}
-	}
-	for _, setting := range f.mounts {
-		at, source, ok := strings.Cut(setting, "=")
-		if !ok {
-			return fmt.Errorf("--mount %s: expected PATH=SOURCE", setting)
-		}
-		dir, err := s.openDirectory(source, hostfs.Options{})
-		if err != nil {
-			return fmt.Errorf("--mount: %w", err)
-		}
-		if s.config.Mounts == nil {
-			s.config.Mounts = make(map[string]vfs.FS)
-		}
-		s.config.Mounts[at] = dir
-	}
-	return nil
-}
-
-func (s *sandbox) openDirectory(path string, options hostfs.Options) (*hostfs.FS, error) {
-	dir, err := hostfs.Open(path, options)
-	if err == nil {
-		s.closers = append(s.closers, dir)
-	}
-	return dir, err
 }
