@@ -22,6 +22,7 @@ var suites = map[string]func(only *regexp.Regexp){
 	"commands":     commands,
 	"capabilities": capabilities,
 	"interfaces":   interfaces,
+	"store":        store,
 }
 
 var (

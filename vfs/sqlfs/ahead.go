@@ -2,12 +2,15 @@ package sqlfs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
-// A remote database is asked for pages of what a walk will want next. They start small, so that a walk that stops early
+// The database is asked for pages of what a walk will want next. They start small, so that a walk that stops early
 // or prunes has fetched little, and grow while the walk goes on.
 const (
 	nearbyNodes  = 16 // with any directory
@@ -15,6 +18,7 @@ const (
 	mostNodes    = 1024
 	firstContent = 128 << 10
 	mostContent  = 4 << 20
+	nodesAtOnce  = 8 // for each worker
 	// horizon bounds the entries that are looked over for one page.
 	horizon = 1 << 15
 )
@@ -28,7 +32,7 @@ type readAhead struct {
 
 // fetchLeaves loads the next leaves of an index together.
 func (o *objects) fetchLeaves(ctx context.Context, slots []entry) error {
-	if !o.remote || o.peek(&slots[0]) != nil {
+	if o.peek(&slots[0]) != nil {
 		return nil
 	}
 	var request Request
@@ -37,7 +41,7 @@ func (o *objects) fetchLeaves(ctx context.Context, slots []entry) error {
 			request.IDs = append(request.IDs, slots[i].ref)
 		}
 	}
-	return o.loadNodes(ctx, request, nil)
+	return o.loadPage(ctx, request)
 }
 
 // scout goes over the part of a tree that is in memory, in the order of a walk.
@@ -88,9 +92,6 @@ func (o *objects) isLoaded(table *entry) bool {
 
 // fetchDirectories loads a directory that a walk has come to, with a page of those that follow.
 func (t *tx) fetchDirectories(ctx context.Context, path string, dir *entry) error {
-	if !t.remote {
-		return nil
-	}
 	request := Request{Lists: t.search.active() != nil}
 	if t.isLoaded(dir) && (!request.Lists || t.hasLists(ctx, dir)) {
 		return nil
@@ -113,7 +114,34 @@ func (t *tx) fetchDirectories(ctx context.Context, path string, dir *entry) erro
 		return nil
 	}
 	request.Below = t.ahead.nodes - len(request.IDs)
-	return t.loadNodes(ctx, request, nil)
+	return t.loadPage(ctx, request)
+}
+
+// loadPage fetches nodes into the cache. A local database does its work in this process, so that is shared out.
+func (o *objects) loadPage(ctx context.Context, request Request) error {
+	workers := min(runtime.GOMAXPROCS(0), len(request.IDs)/nodesAtOnce, 4)
+	if o.remote || workers < 2 {
+		return o.loadNodes(ctx, request, nil)
+	}
+	var next atomic.Int64
+	work := func() (err error) {
+		for err == nil {
+			start := int(next.Add(nodesAtOnce)) - nodesAtOnce
+			if start >= len(request.IDs) {
+				break
+			}
+			err = o.loadNodes(ctx, Request{IDs: request.IDs[start:min(start+nodesAtOnce, len(request.IDs))]}, nil)
+		}
+		return err
+	}
+	var group sync.WaitGroup
+	faults := make([]error, workers)
+	for i := 1; i < workers; i++ {
+		group.Go(func() { faults[i] = work() })
+	}
+	faults[0] = work()
+	group.Wait()
+	return cmp.Or(faults...)
 }
 
 // hasLists reports whether the tables of a directory's large files are in memory.

@@ -52,14 +52,14 @@ func sign(lead, chunk []byte) signature {
 	return s
 }
 
-// fold merges the second half of words into the first, unless more than two fifths of the bits would then be set.
+// fold merges the second half of words into the first, unless more than half of the bits would then be set.
 func fold(words []uint64) bool {
 	low, high := words[:len(words)/2], words[len(words)/2:]
 	count := 0
 	for i := range low {
 		count += bits.OnesCount64(low[i] | high[i])
 	}
-	if count*5 > len(low)*64*2 {
+	if count > len(low)*64/2 {
 		return false
 	}
 	for i := range low {

@@ -19,9 +19,15 @@ import (
 // busyTime bounds the wait for another process's write. whelk's own are short, since a run's turn is not SQLite's lock.
 const busyTime = time.Minute
 
+// settings make each commit wait for the disk. The page cache is small, since package sqlfs has its own.
+const settings = `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF;
+PRAGMA cache_size = -1024; PRAGMA wal_autocheckpoint = 512; PRAGMA journal_size_limit = 16777216`
+
 type conn struct {
 	*sqlite3.Conn
-	prepared map[string]*sqlite3.Stmt
+	prepared     map[string]*sqlite3.Stmt
+	reading      bool // in a transaction that outlasts its loan
+	readingSince time.Time
 }
 
 func (b *backend) connect(ctx context.Context) (*conn, error) {
@@ -34,12 +40,12 @@ func (b *backend) connect(ctx context.Context) (*conn, error) {
 	}
 	opened.SetInterrupt(ctx)
 	if err = opened.BusyTimeout(busyTime); err == nil {
-		err = opened.Exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA trusted_schema = OFF; PRAGMA journal_size_limit = 16777216")
+		err = opened.Exec(settings)
 	}
 	if err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	return &conn{opened, make(map[string]*sqlite3.Stmt)}, nil
+	return &conn{Conn: opened, prepared: make(map[string]*sqlite3.Stmt)}, nil
 }
 
 func (c *conn) close() error {
@@ -65,8 +71,25 @@ func enter(ctx context.Context, tokens chan<- struct{}) error {
 	}
 }
 
-// use lends a connection.
-func (b *backend) use(ctx context.Context, work func(*conn) error) (err error) {
+// use lends a connection that is in no transaction.
+func (b *backend) use(ctx context.Context, work func(*conn) error) error {
+	return b.lend(ctx, func(c *conn) error {
+		c.reading = false
+		if err := c.rollback(); err != nil {
+			return err
+		}
+		return work(c)
+	})
+}
+
+func (c *conn) rollback() error {
+	if c.GetAutocommit() {
+		return nil
+	}
+	return c.run(sqlfs.Statement{SQL: "ROLLBACK"})
+}
+
+func (b *backend) lend(ctx context.Context, work func(*conn) error) (err error) {
 	if err := enter(ctx, b.slots); err != nil {
 		return err
 	}
@@ -90,8 +113,8 @@ func (b *backend) use(ctx context.Context, work func(*conn) error) (err error) {
 	}()
 	c.SetInterrupt(ctx)
 	err = work(c)
-	if c.SetInterrupt(context.Background()); !c.GetAutocommit() {
-		if failure := c.Exec("ROLLBACK"); failure != nil {
+	if c.SetInterrupt(context.Background()); !c.reading {
+		if failure := c.rollback(); failure != nil {
 			return errors.Join(err, failure, c.close())
 		}
 	}

@@ -2,7 +2,6 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -24,7 +24,7 @@ import (
 const applicationID = 0x77686c6b
 
 const schema = `
-PRAGMA page_size = 8192;
+PRAGMA page_size = 16384;
 BEGIN;
 PRAGMA auto_vacuum = INCREMENTAL;
 CREATE TABLE workspaces (
@@ -83,6 +83,7 @@ type backend struct {
 	writer     chan struct{} // holds a token during a write, since SQLite's own waiting is by polling
 	locks      locks
 	closed     bool
+	lingering  atomic.Bool // endReads is due
 }
 
 func (b *backend) open(ctx context.Context) (err error) {
@@ -179,25 +180,6 @@ func (b *backend) Run(ctx context.Context, statements ...sqlfs.Statement) error 
 }
 
 func isQuery(s sqlfs.Statement) bool { return strings.HasPrefix(s.SQL, "SELECT") }
-
-func (b *backend) Load(ctx context.Context, request sqlfs.Request, accept func(sqlfs.ID, []byte) error) error {
-	return b.explain(ctx, b.use(ctx, func(c *conn) error {
-		s, err := c.prepare("SELECT data FROM objects WHERE workspace = $1 AND hash = $2")
-		for i := 0; i < len(request.IDs) && err == nil; i++ {
-			for _, workspace := range request.Workspaces {
-				err = cmp.Or(s.BindInt64(1, workspace), s.BindBlob(2, request.IDs[i][:]))
-				found := err == nil && s.Step()
-				if found {
-					err = accept(request.IDs[i], s.ColumnRawBlob(0))
-				}
-				if err = cmp.Or(s.Err(), s.Reset(), err); found || err != nil {
-					break
-				}
-			}
-		}
-		return err
-	}))
-}
 
 func (b *backend) Put(ctx context.Context, workspace int64, objects []sqlfs.Object, then ...sqlfs.Statement) error {
 	return b.write(ctx, func(c *conn) error {
