@@ -73,6 +73,10 @@ func (f *runFlags) run(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	// Without this the collector would let garbage grow to the size of all that a script may hold.
+	if limits := f.limits.Or(whelk.DefaultLimits()); f.limits.Storage > 0 && limits.Memory+limits.Storage < 1<<40 {
+		debug.SetMemoryLimit(limits.Memory + limits.Storage + 64<<20)
+	}
 	if prompts {
 		return f.prompt(ctx, shell, box)
 	}

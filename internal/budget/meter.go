@@ -64,8 +64,13 @@ func regrow[S ~[]E, E any](m *Meter, s S, n int) S {
 	if n < 0 || n-(cap(s)-len(s)) > room {
 		m.Exceed(Memory)
 	}
-	// Doubling gives way near the limit, so that what fits is not refused for its spare capacity.
-	capacity := max(len(s)+n, cap(s)+min(max(cap(s), 64/size), room/2))
+	// Doubling gives way near the limit, so that what fits is not refused for its spare capacity, but in few steps,
+	// since each leaves a copy behind.
+	growth := min(max(cap(s), 64/size), room-room/4)
+	if growth < cap(s)/4 {
+		growth = room
+	}
+	capacity := max(len(s)+n, cap(s)+growth)
 	m.Reserve((capacity - cap(s)) * size)
 	m.Scan(capacity * size)
 	return append(make(S, 0, capacity), s...)

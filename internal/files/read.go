@@ -26,6 +26,7 @@ type fileSource struct {
 	offset int64
 	size   int // of the next read
 	held   int
+	pinned int64
 	piece  []byte // a copy of what was read from a draft
 	scan   bool   // opened by a worker, and so not listed in the view
 	closed bool
@@ -172,7 +173,19 @@ func (s *fileSource) Remaining() int64 {
 
 func (s *fileSource) Advance(n int64) { s.offset, s.size = max(s.offset+n, 0), firstRead }
 
+// pin counts content that a store has let go of, but must keep for as long as the reader has it open.
+func (s *fileSource) pin(lost bool) {
+	if lost && s.pinned == 0 && s.file != nil && s.file.Info().Content != (vfs.ContentID{}) {
+		s.pinned = sizeOf(s.file)
+		s.view.quota.Adjust(s.pinned)
+	}
+}
+
 func (s *fileSource) closeFile() {
+	if s.pinned > 0 {
+		s.view.quota.Adjust(-s.pinned)
+		s.pinned = 0
+	}
 	if s.file != nil {
 		s.file.Close()
 		s.file = nil

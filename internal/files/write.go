@@ -110,7 +110,10 @@ func (o *openFile) publish() error {
 		v.unname(o.path, o)
 	}
 	for _, reader := range v.readers {
-		reader.stale = reader.stale || reader.path == o.path
+		if reader.path == o.path {
+			reader.stale = true
+			reader.pin(o.way != vfs.Append)
+		}
 	}
 	v.record(o.path, o.existed, true)
 	return nil
@@ -121,6 +124,7 @@ func (v *View) unname(path string, except *openFile) {
 	for _, reader := range v.readers {
 		if reader.path != "" && vfs.Within(reader.path, path) {
 			reader.path, reader.stale = "", false
+			reader.pin(true)
 		}
 	}
 	for _, file := range v.open {

@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"io/fs"
 	"slices"
 	"strings"
@@ -168,7 +169,7 @@ func (g *globber) step(dir, component string, more bool) {
 	pattern := g.sh.compile(component, g.options)
 	listing := budget.Meter{Budget: g.sh.meter.Budget}
 	defer listing.ReleaseTo(0)
-	entries, err := g.files.ReadDir(&listing, dir+".", 0)
+	entries, err := g.files.ReadDir(&listing, cmp.Or(strings.TrimSuffix(dir, "/"), dir, "."), 0)
 	if err == nil && !g.sh.has(optGlobskipdots) && component[0] == '.' {
 		entries = append(entries, vfs.Info{Name: ".", Mode: fs.ModeDir}, vfs.Info{Name: "..", Mode: fs.ModeDir})
 	}

@@ -474,7 +474,7 @@ func (p *parser) heredocBody(delimiter string, quoted, stripTabs bool) string {
 		body = append(body, '\n')
 	}
 	p.script.Warnings = append(p.script.Warnings, Error{
-		Line: p.line(), Incomplete: true,
+		Line: p.lastLine() - 1, Incomplete: true,
 		Message: "warning: here-document at line " + strconv.Itoa(max(opened, 1)) + " delimited by end-of-file (wanted `" + clip(delimiter) + "')",
 	})
 	return string(body)

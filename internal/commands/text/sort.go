@@ -30,6 +30,7 @@ var sortCommand = command.Define(command.Spec[sortOptions]{
 	Notes:   "A KEY is F[.C][OPTS][,F[.C][OPTS]]: a field, a character in it, and letters of bdfgiMhnRrV. Text is in byte order.",
 	Failure: 2,
 	Refused: "--debug --random-source",
+	Rewrite: rewriteKeys,
 	Options: func() []command.Option[sortOptions] {
 		order := func(spelling, help string) command.Option[sortOptions] {
 			return command.Flag(spelling, help, func(o *sortOptions) { o.global |= orderingOf(spelling[1]) })
