@@ -3,6 +3,7 @@ package whelk
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/whelk-sh/whelk/command"
@@ -51,13 +52,17 @@ func (r *run) Command(name string) *command.Command {
 	case capManual:
 		return r.capabilities().Cap()
 	case curlManual:
-		if r.invoker == nil {
+		if !r.capabilities().Has(r.shell.config.HTTP) {
 			return nil
 		}
 		return r.capabilities().Curl()
 	default:
 		return c
 	}
+}
+
+func (r *run) CommandNames() []string {
+	return slices.DeleteFunc(r.shell.commandNames(), func(name string) bool { return r.Command(name) == nil })
 }
 
 func (r *run) Capability(name string) *command.Command {

@@ -2,6 +2,7 @@ package whelk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/whelk-sh/whelk/capability"
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/interp"
 	"github.com/whelk-sh/whelk/yq"
@@ -20,9 +22,12 @@ import (
 // everyCommand calls test with each command's name and manual, and a function that makes a shell which has it.
 func everyCommand(t *testing.T, test func(name string, manual command.Manual, open func() *Shell)) {
 	t.Helper()
+	web := capability.Func("web", "", func(context.Context, capability.HTTPRequest) (capability.HTTPResponse, error) {
+		return capability.HTTPResponse{Status: 302, Headers: map[string]string{"Location": "/again"}}, nil
+	})
 	open := func() *Shell {
 		shell, err := New(Config{
-			Commands: []*command.Command{yq.Command()}, Clock: time.Now, HTTP: "absent",
+			Commands: []*command.Command{yq.Command()}, Clock: time.Now, HTTP: "web", Capabilities: capability.NewSet(web),
 			Limits: Limits{Timeout: 50 * time.Millisecond, Steps: 300_000, Memory: 4 << 20, Storage: 1 << 20},
 		})
 		if err != nil {
@@ -72,7 +77,7 @@ func TestEveryCommandEndsOnHostileInput(t *testing.T) {
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		defer time.AfterFunc(time.Millisecond, cancel).Stop()
-		if _, err := open().Run(ctx, "while :; do yes | "+name+" -; done", WithLimits(Limits{Timeout: time.Minute, Steps: 1 << 50, Memory: 1 << 30})); err != context.Canceled && err != nil { //nolint:errorlint // it must be that alone
+		if _, err := open().Run(ctx, "while :; do yes | "+name+" -; done", WithLimits(Limits{Timeout: time.Minute, Steps: 1 << 50, Memory: 1 << 30})); err != nil && !errors.Is(err, context.Canceled) {
 			t.Errorf("%s, cancelled: %v", name, err)
 		}
 	})
@@ -86,11 +91,14 @@ func TestEveryCommandEndsOnHostileInput(t *testing.T) {
 
 func TestEveryCommandReturnsItsReservations(t *testing.T) {
 	everyCommand(t, func(name string, _ command.Manual, open func() *Shell) {
+		if name == "curl" { // whose calls stay on the run's record
+			return
+		}
 		shell := open()
 		shell.commands["reserved"] = leaked
 		// The first turn makes what a run keeps, such as its output's buffer and the list of changed files.
 		result, err := shell.Run(t.Context(), `seq 3 > f; for turn in 1 2 3; do
-			(`+name+` f; seq 20000 | `+name+` | head -1; `+name+` . f; `+name+` --nosuch) >/dev/null 2>&1; find . -mindepth 1 -delete; seq 3 > f; reserved; echo
+			(`+name+` f; seq 20000 | `+name+` | head -1; `+name+` . f; `+name+` --nosuch) >/dev/null 2>&1; find . /tmp -mindepth 1 -delete; seq 3 > f; reserved; echo
 		done`, WithLimits(Limits{Timeout: 2 * time.Second, Steps: 20_000_000}))
 		if held := strings.Fields(result.Stdout); err != nil || len(held) == 3 && held[1] != held[2] || len(held) != 3 && !strings.Contains(result.Stderr, "limit exceeded") {
 			t.Errorf("%s: %v\n%s", name, err, result.Text())

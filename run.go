@@ -188,7 +188,6 @@ func (r *run) Yield() {
 	r.Scheduler.Yield()
 }
 
-func (r *run) CommandNames() []string    { return r.shell.commandNames() }
 func (r *run) Disabled(name string) bool { return slices.Contains(r.shell.config.Disabled, name) }
 func (r *run) Notice(line string)        { r.notices.Add(line) }
 

@@ -183,7 +183,7 @@ func (t *transfer) expand(p piece) (text string, err error) {
 }
 
 func (t *transfer) parseURL(address string) (*url.URL, error) {
-	if !strings.Contains(address, "://") {
+	if scheme, _, found := strings.Cut(address, "://"); !found || strings.ContainsAny(scheme, "/?#") {
 		address = "http://" + address
 	}
 	target, err := url.Parse(address)

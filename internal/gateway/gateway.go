@@ -118,6 +118,9 @@ func (g *Gateway) find(id string) *tool {
 	return t
 }
 
+// Has reports whether a capability is granted.
+func (g *Gateway) Has(id string) bool { return g.find(id) != nil }
+
 // Command returns a capability as a command, or nil.
 func (g *Gateway) Command(word string) *command.Command {
 	if !IsBare(word) {

@@ -188,3 +188,6 @@ func InBash(t *testing.T, c Case) string {
 	sandboxed := strings.NewReplacer(top, "").Replace
 	return render(sandboxed(stdout.String()), sandboxed(stderr.String()), bash.ProcessState.ExitCode())
 }
+
+// AgainstBash reports whether the tests were asked to compare with real Bash.
+func AgainstBash() bool { return *recheck }

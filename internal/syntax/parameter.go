@@ -90,7 +90,9 @@ func (p *parser) expansion(c context) *Expansion {
 	}
 	e := newExpansion(p.source[p.pos : p.pos+n])
 	e.Length, e.Indirect = length, indirect
-	p.pos += n
+	for p.pos += n; p.accept("\\\n"); {
+		p.meter.Step(1)
+	}
 	for p.peek(0) == '[' && vars.IsNameStart(e.Name.Text[0]) {
 		if p.peek(1) == ']' || vars.SubscriptEnd(p.source[p.pos:]) < 0 {
 			p.meter.Scan(len(p.source) - p.pos)

@@ -262,6 +262,7 @@ func (p *parser) quoting(b *builder, c context) {
 
 func (p *parser) dollar(b *builder, c context, start int) {
 	for p.accept("\\\n") {
+		p.meter.Step(1)
 	}
 	part := Part{Quoted: c.quoted}
 	quotes := !c.quoted || c.operand
