@@ -1,7 +1,6 @@
 package sqlfs
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -59,7 +58,7 @@ func (o *objects) node(ctx context.Context, e *entry) (n *node, err error) {
 // loadNodes fetches nodes into the cache. Accept may be nil.
 func (o *objects) loadNodes(ctx context.Context, request Request, accept func(ID, *node)) error {
 	return o.load(ctx, request, func(id ID, data []byte) error {
-		n, err := decodeNode(bytes.Clone(data))
+		n, err := decodeNode(o.slab.clone(data))
 		if err != nil {
 			return err
 		}

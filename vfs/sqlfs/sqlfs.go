@@ -50,6 +50,7 @@ type Store struct {
 	backend Backend
 	remote  bool
 	cache   cache
+	slab    slab
 }
 
 // New returns the store in a database that has whelk's tables.

@@ -140,6 +140,9 @@ const (
 			LATERAL (SELECT data FROM objects WHERE workspace = ANY ($1) AND hash = id LIMIT 1) found`
 )
 
+// uncompiled stops the server from compiling a query. It overrates a recursive one, and takes 100 ms to save 1.
+var uncompiled = statement{Statement: sqlfs.Statement{SQL: "SELECT set_config('jit', 'off', true)"}}
+
 func (b *backend) Load(ctx context.Context, request sqlfs.Request, accept func(sqlfs.ID, []byte) error) error {
 	s := statement{Statement: sqlfs.Statement{SQL: loadObjects, Args: []any{request.Workspaces, idList(request.IDs)}}}
 	if request.Below > 0 {
@@ -150,7 +153,7 @@ func (b *backend) Load(ctx context.Context, request sqlfs.Request, accept func(s
 		s.SQL, s.Args = loadTrees, append(s.Args, int64(len(request.IDs)+request.Below), lists)
 	}
 	s.raw = func(values [][]byte) error { return accept(sqlfs.ID(values[0]), values[1]) }
-	return b.repeatable(ctx, s)
+	return b.repeatable(ctx, uncompiled, s)
 }
 
 func (b *backend) Put(ctx context.Context, workspace int64, objects []sqlfs.Object, then ...sqlfs.Statement) error {

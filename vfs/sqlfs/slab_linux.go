@@ -1,0 +1,5 @@
+package sqlfs
+
+import "syscall"
+
+func preferHugePages(p []byte) { _ = syscall.Madvise(p, syscall.MADV_HUGEPAGE) }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package sqlfs
+
+func preferHugePages([]byte) {}
