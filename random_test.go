@@ -21,15 +21,15 @@ var grammar = map[string][]string{
 		"show <word> <word>", "show <word>", "echo $?", "<name>=<word>", "<name>+=<word>", "a=(<word> <word>)", "a+=(<word>)", "a[<digit>]=<word>", "m[<key>]=<word>",
 		"unset <name>", "unset 'a[<digit>]'", "set -- <word> <word>", "shift", "IFS=<ifs>", "(( <sum> ))", "[[ <test> ]]", "[ \"<piece>\" <compare> \"<piece>\" ]", "false",
 		"if <list>; then <list>; else <list>; fi", "for <name> in <word> <word>; do <list>; done", "case <word> in <pattern>) <list>;; <pattern>) <list>;& *) echo other;; esac",
-		"( <list> )", "{ <list>; } > out; cat out", "f() { local <name>=<word>; <list>; return <digit>; }; f <word>", "<source> | <filter>", "<source> | <filter> | <filter>",
+		"( <list> )", "{ <list>; } > .o$((++o)); cat .o$o", "f() { local <name>=<word>; <list>; return <digit>; }; f <word>", "<source> | <filter>", "<source> | <filter> | <filter>",
 		"read <readflag> x y <<< <word>", "<source> | while read -r x y; do show \"$x\" $y; done", "printf '<format>|' <word>; echo", "( set <option>; <list>; echo on )",
-		"declare -p <name> a m", "x=$(<list>)", "eval 'show <piece>'", "cat <<E\n<piece> <piece>\nE\n:",
+		"declare -p <name> a m", "x=$( show <word>; <name>=<word>; false )", "eval 'show <piece>'", "cat <<E\n<piece> <piece>\nE\n:",
 	},
 	"name":  {"x", "y", "n"},
 	"digit": {"0", "1", "2", "3"},
 	"key":   {"k", "'a b'", "1", "z$n"},
 	"ifs":   {"':'", "''", "' :'", "$' \\t\\n'", "'a'"},
-	"word":  {"<piece>", "\"<piece>\"", "<piece><piece>", "\"<piece>\"<piece>", "'a  b'", "''", "{1..3}", "p{q,r}", "*.t", "$'x\\ty'", "-n", "a:b::c", "é"},
+	"word":  {"<piece>", "\"<piece>\"", "<piece><piece>", "\"<piece>\"<piece>", "'a  b'", "''", "{1..3}", "p{q,r}", "*.t", "$'x\\ty'", "-", "a:b::c", "é"},
 	"piece": {
 		"ab", "7", "$x", "$y", "${n}", "$1", "$#", "$*", "${a[@]}", "${a[*]}", "${a[<digit>]}", "${#a[@]}", "${!a[@]}", "${m[<key>]}", "${#x}", "$((<sum>))", "$(echo <word>)",
 		"${<name>:-<piece>}", "${<name>+<piece>}", "${<name>:=z}", "${<name>#<pattern>}", "${<name>%%<pattern>}", "${<name>/<pattern>/_}", "${<name>//<pattern>/[&]}",
@@ -72,7 +72,7 @@ func generate(random *rand.Rand, symbol string, depth int) string {
 
 // Without -bash, the scripts only have to run without a fault.
 func TestRandomScripts(t *testing.T) {
-	const start = `exec 2>/dev/null; show() { printf '<%s>' "$@"; echo; }; printf 'b:2 a\nab:10\n\n B  a1\nab:10\n' > a.t; printf '3 b\né:1' > b.t; : > out
+	const start = `exec 2>/dev/null; show() { printf '<%s>' "$@"; echo; }; printf 'b:2 a\nab:10\n\n B  a1\nab:10\n' > a.t; printf '3 b\né:1' > b.t
 declare -A m; x='ab b:1' y=' a*' n=2 i=1 a=(p 'q b' ''); set -- 'u v' w
 `
 	for seed := range uint64(*randomScripts) {

@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -81,9 +82,27 @@ func (sh *Shell) surrounded(c *syntax.Simple, args []string, literals []arrayLit
 	if sh.has(optXtrace) {
 		sh.traceWords(args)
 	}
+	// Bash expands a program's redirections after it has forked, so their errors and assignments stay there.
+	if b := builtinNamed(args[0]); slices.ContainsFunc(c.Redirects, sh.mayAffectShell) &&
+		(b == nil || b.place == programOnly) && sh.tables.functions[args[0]] == nil {
+		child := sh.fork()
+		child.subshells--
+		sh.status = child.contain(func() {
+			child.withRedirections(c.Redirects, func() { child.status = child.dispatch(args, anything) })
+			child.closeProcesses(0)
+		})
+		return
+	}
 	sh.withRedirections(c.Redirects, func() {
 		sh.literals = literals
 		sh.status = sh.dispatch(args, anything)
+	})
+}
+
+func (sh *Shell) mayAffectShell(r *syntax.Redirect) bool {
+	return slices.ContainsFunc(cmp.Or(r.Heredoc, r.Target).Parts, func(part syntax.Part) bool {
+		return part.Kind == syntax.Parameter || part.Kind == syntax.ArithmeticExpansion || part.Kind == syntax.BadSubstitution ||
+			part.Kind == syntax.Variable && sh.has(optNounset)
 	})
 }
 
