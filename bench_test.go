@@ -1,11 +1,13 @@
 package whelk_test
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/whelk-sh/whelk"
+	"github.com/whelk-sh/whelk/capability"
 )
 
 // BenchmarkWorkloads is for profiling the benchmark's workloads that need no files. The bench module compares shells.
@@ -28,5 +30,15 @@ func BenchmarkWorkloads(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func BenchmarkCapabilityCall(b *testing.B) {
+	nothing := capability.Func("do.nothing", "", func(context.Context, struct{}) (bool, error) { return true, nil })
+	shell, _ := whelk.New(whelk.Config{Capabilities: capability.NewSet(nothing)})
+	for b.Loop() {
+		if result, err := shell.Run(b.Context(), "for ((i = 0; i < 1000; i++)); do do.nothing; done"); err != nil || len(result.Calls) != 1000 {
+			b.Fatal(result.Text(), err)
+		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 type schema struct {
 	node, root jsonvalue.Value
 	depth      int
+	combines   bool
 
 	members   map[string]*schema
 	typeNames []string
@@ -49,7 +50,8 @@ func (s *schema) child(node jsonvalue.Value) *schema {
 			node, _ = node.Member(strings.NewReplacer("~1", "/", "~0", "~").Replace(name))
 		}
 	}
-	return &schema{node: node, root: s.root, depth: s.depth + 1}
+	combines := slices.ContainsFunc(combinators, func(keyword string) bool { return node.Find(keyword) >= 0 })
+	return &schema{node: node, root: s.root, depth: s.depth + 1, combines: combines}
 }
 
 func (s *schema) get(keyword string) (value jsonvalue.Value) {
@@ -61,6 +63,9 @@ func (s *schema) get(keyword string) (value jsonvalue.Value) {
 
 // branches are the schemas that this one combines.
 func (s *schema) branches(m *command.Meter, keywords ...string) (all []*schema) {
+	if s == nil || !s.combines {
+		return nil
+	}
 	for _, keyword := range keywords {
 		for _, node := range s.get(keyword).Elements() {
 			m.Step(16)
@@ -221,6 +226,9 @@ func (s *schema) check(m *command.Meter, v jsonvalue.Value, path string) error {
 		return nil
 	}
 	m.Step(16)
+	if s.node.Len() == 0 && s.node.Kind() != jsonvalue.False {
+		return nil
+	}
 	choices := s.choices()
 	switch {
 	case s.node.Kind() == jsonvalue.False:

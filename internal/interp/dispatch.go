@@ -72,9 +72,14 @@ func (sh *Shell) resolve(name string, reach reach) target {
 	if strings.Contains(name, "/") {
 		return sh.resolvePath(name)
 	}
-	if path, _ := sh.vars.Get(namePath).Text(); path == defaultPath && sh.environ == nil && len(sh.tables.hashed) == 0 {
-		if t, ok := sh.program(name); ok {
-			return t
+	t, isProgram := sh.program(name)
+	if path, _ := sh.vars.Get(namePath).Text(); isProgram && path == defaultPath && sh.environ == nil && len(sh.tables.hashed) == 0 {
+		return t
+	}
+	// A capability comes before the sandbox's own files, so that none of those can pass for it.
+	if !isProgram {
+		if c := sh.run.Host.Capability(name); c != nil {
+			return target{kind: KindCapability, command: c, name: name}
 		}
 	}
 	return sh.search(name)
@@ -87,9 +92,6 @@ func (sh *Shell) search(name string) target {
 			return t
 		}
 		found = t
-	}
-	if c := sh.run.Host.Capability(name); c != nil {
-		return target{kind: KindCapability, command: c, name: name}
 	}
 	return found
 }

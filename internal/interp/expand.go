@@ -37,6 +37,7 @@ type expander struct {
 	only    string
 	begun   bool // there is a field, if perhaps an empty one
 	spaced  bool // white space has just ended a field, and goes with a delimiter that follows
+	heredoc bool // in which Bash joins "$*" with spaces
 	operand bool // in the word of ${name:-word}, where literal text is split too
 	// unquoted are the spans of the field that are a pattern, from the first with a special character on.
 	unquoted [][2]int

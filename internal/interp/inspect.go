@@ -38,13 +38,13 @@ func (sh *Shell) meanings(name string, functions, onlyFiles bool) (all []meaning
 		}
 		return all
 	}
+	if _, isProgram := sh.program(name); !isProgram && sh.run.Host.Capability(name) != nil {
+		all = append(all, meaning{kind: "file", short: name, long: "a capability"})
+	}
 	for t := range sh.searchPath(name) {
 		if t.kind != KindNotFound {
 			all = append(all, meaning{kind: "file", short: t.location(), long: t.location()})
 		}
-	}
-	if len(all) == 0 && sh.run.Host.Capability(name) != nil {
-		all = append(all, meaning{kind: "file", short: name, long: "a capability"})
 	}
 	return all
 }

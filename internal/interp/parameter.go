@@ -191,10 +191,13 @@ func (e *expander) parameter(x *syntax.Expansion, quoted bool) {
 }
 
 func (e *expander) emitValue(v *value, quoted bool) {
-	if v.spread != 0 {
-		e.emitList(v.list, v.spread, quoted)
-	} else {
+	switch {
+	case v.spread == 0:
 		e.emit(v.text, quoted)
+	case v.positional && e.heredoc:
+		e.emitList(v.list, '@', quoted)
+	default:
+		e.emitList(v.list, v.spread, quoted)
 	}
 }
 

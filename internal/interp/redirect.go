@@ -54,7 +54,10 @@ func (sh *Shell) redirect(r *syntax.Redirect, saved []descriptor) (_ []descripto
 	moved := -1
 	switch operator {
 	case "<<", "<<-":
-		d = sh.inputOf(sh.expandText(r.Heredoc), "")
+		e := sh.expander(asText)
+		e.heredoc = true
+		e.parts(r.Heredoc.Parts)
+		d = sh.inputOf(e.text(), "")
 	case "<<<":
 		d = sh.inputOf(sh.expandText(r.Target), "\n")
 	default:

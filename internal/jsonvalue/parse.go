@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/stream"
@@ -16,15 +17,30 @@ const MaxDepth = 10000
 
 // Parse reads a text that holds exactly one value, which shares no memory with it. Errors are worded as jq's.
 func Parse(m *budget.Meter, text string) (Value, error) {
-	h := Heap{Meter: m}
-	return h.Parse(text)
+	p := parsers.Get().(*parser)
+	p.heap.Meter, p.decoder.heap = m, &p.heap
+	v, err := p.decoder.only(text)
+	*p = parser{}
+	parsers.Put(p)
+	return v, err
 }
+
+// parser is what Parse needs, which would cost more to allocate than a short text costs to parse.
+type parser struct {
+	heap    Heap
+	decoder Decoder
+}
+
+var parsers = sync.Pool{New: func() any { return new(parser) }}
 
 // Parse is the function [Parse] on a heap.
 func (h *Heap) Parse(text string) (Value, error) {
-	d := Decoder{heap: h}
+	return (&Decoder{heap: h}).only(text)
+}
+
+func (d *Decoder) only(text string) (Value, error) {
 	d.chunk = stream.Bytes(text)
-	h.Meter.Scan(len(text))
+	d.heap.Meter.Scan(len(text))
 	defer d.Close()
 	v, err := d.Next()
 	if errors.Is(err, io.EOF) {

@@ -97,60 +97,7 @@ type tx struct {
 
 	// Open directories save a call for each name of a path. Readers share them, and the writer closes them.
 	mutex sync.RWMutex
-	dirs  map[string]*os.Root
-}
-
-const maxOpenDirs = 128
-
-// in calls use with the directory that holds path, and the last name.
-func (t *tx) in(path string, use func(dir *os.Root, name string) error) error {
-	parent, name := vfs.Split(path)
-	if t.isHidden(path) {
-		return vfs.ErrNotExist
-	}
-	if parent == "/" {
-		return translate(use(t.root, cmp.Or(name, ".")))
-	}
-	for {
-		t.mutex.RLock()
-		if dir := t.dirs[parent]; dir != nil {
-			defer t.mutex.RUnlock()
-			return translate(use(dir, name))
-		}
-		t.mutex.RUnlock()
-		if err := t.openDir(parent); err != nil {
-			return translate(err)
-		}
-	}
-}
-
-func (t *tx) openDir(path string) error {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if t.dirs[path] != nil {
-		return nil
-	}
-	from, name := t.root, path[1:]
-	if parent, last := vfs.Split(path); t.dirs[parent] != nil {
-		from, name = t.dirs[parent], last
-	}
-	dir, err := from.OpenRoot(name + "/.") // the suffix keeps a FIFO from being opened
-	if err != nil {
-		return err
-	}
-	if t.dirs == nil || len(t.dirs) == maxOpenDirs {
-		t.closeDirs()
-		t.dirs = make(map[string]*os.Root)
-	}
-	t.dirs[path] = dir
-	return nil
-}
-
-func (t *tx) closeDirs() {
-	for _, dir := range t.dirs {
-		_ = dir.Close()
-	}
-	t.dirs = nil
+	dirs  map[string]*directory
 }
 
 func (t *tx) Commit(context.Context) error {
@@ -213,19 +160,25 @@ func (t *tx) Lstat(_ context.Context, path string) (info vfs.Info, err error) {
 	return info, err
 }
 
-func (t *tx) ReadDir(_ context.Context, path string, _ vfs.Need) (entries []vfs.Info, err error) {
-	err = t.in(vfs.Join(path, "."), func(dir *os.Root, name string) error {
-		file, err := dir.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		stats, err := file.Readdir(-1)
-		entries = make([]vfs.Info, 0, len(stats))
-		for _, stat := range stats {
-			if name := stat.Name(); !strings.HasPrefix(name, draftPrefix) && (t.hidden == nil || !t.isHidden(vfs.Join(path, name))) {
-				entries = append(entries, infoOf(stat))
+func (t *tx) ReadDir(_ context.Context, path string, need vfs.Need) (entries []vfs.Info, err error) {
+	err = t.within(vfs.Join(path, "."), func(dir *directory, _ string) error {
+		names, err := dir.names()
+		entries = make([]vfs.Info, 0, len(names))
+		for _, entry := range names {
+			info := vfs.Info{Name: entry.Name(), Mode: entry.Type()}
+			if strings.HasPrefix(info.Name, draftPrefix) || t.hidden != nil && t.isHidden(vfs.Join(path, info.Name)) {
+				continue
 			}
+			if need&vfs.Details != 0 {
+				stat, err := dir.Lstat(info.Name)
+				if errors.Is(err, fs.ErrNotExist) { // it has just been removed
+					continue
+				} else if err != nil {
+					return err
+				}
+				info = infoOf(stat)
+			}
+			entries = append(entries, info)
 		}
 		return err
 	})
@@ -250,25 +203,10 @@ func (t *tx) Open(_ context.Context, path string) (vfs.File, error) {
 		return nil, errSecret
 	}
 	opened := new(file)
-	err := t.in(path, func(dir *os.Root, name string) (err error) {
-		if opened.File, err = dir.OpenFile(name, os.O_RDONLY|nonblocking, 0); err != nil {
-			return err
-		}
-		stat, err := opened.Stat()
-		switch {
-		case err != nil:
-		case stat.IsDir():
-			err = syscall.EISDIR
-		case !stat.Mode().IsRegular():
-			err = vfs.ErrSpecialFile
-		default:
-			opened.info = infoOf(stat)
-			return nil
-		}
-		opened.Close()
+	if err := t.within(path, func(dir *directory, name string) (err error) {
+		opened.content, opened.info, err = dir.open(name)
 		return err
-	})
-	if err != nil {
+	}); err != nil {
 		return nil, err
 	}
 	return opened, nil
@@ -279,7 +217,10 @@ const bufferSize = 256 << 10
 var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
 type file struct {
-	*os.File
+	content interface {
+		io.ReaderAt
+		io.Closer
+	}
 	info   vfs.Info
 	buffer *[bufferSize]byte
 }
@@ -294,11 +235,11 @@ func (f *file) Read(_ context.Context, offset int64, limit int) ([]byte, error) 
 	if f.buffer == nil {
 		f.buffer = buffers.Get().(*[bufferSize]byte)
 	}
-	n, err := f.ReadAt(f.buffer[:min(int64(limit), bufferSize, f.info.Size-offset)], offset)
+	n, err := f.content.ReadAt(f.buffer[:min(int64(limit), bufferSize, f.info.Size-offset)], offset)
 	if n > 0 {
 		return f.buffer[:n], nil
 	}
-	return nil, translate(err)
+	return nil, cmp.Or(translate(err), io.EOF)
 }
 
 func (f *file) Close() {
@@ -306,7 +247,8 @@ func (f *file) Close() {
 		buffers.Put(f.buffer)
 		f.buffer = nil
 	}
-	if f.File != nil {
-		_ = f.File.Close()
+	if f.content != nil {
+		_ = f.content.Close()
+		f.content = nil
 	}
 }

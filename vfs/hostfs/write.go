@@ -168,7 +168,8 @@ type draft struct {
 	tx    *tx
 	small []byte
 	file
-	path string // of the hidden file, or of the directory for it
+	hidden *os.File // nil until it spills
+	path   string   // of the hidden file, or of the directory for it
 }
 
 func (t *tx) Draft(ctx context.Context, path string) (vfs.Draft, error) {
@@ -180,12 +181,13 @@ func (t *tx) Draft(ctx context.Context, path string) (vfs.Draft, error) {
 }
 
 func (d *draft) spill() (err error) {
-	if d.File != nil {
+	if d.hidden != nil {
 		return nil
 	}
 	d.path = vfs.Join(d.path, draftPrefix+rand.Text())
-	if d.File, err = d.tx.root.OpenFile(d.path[1:], os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_, err = d.Write(d.small)
+	if d.hidden, err = d.tx.root.OpenFile(d.path[1:], os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		d.content = d.hidden
+		_, err = d.hidden.Write(d.small)
 	}
 	d.small = nil
 	return translate(err)
@@ -195,30 +197,30 @@ func (d *draft) Append(_ context.Context, p []byte) error {
 	if err := d.tx.grow(int64(len(p))); err != nil {
 		return err
 	}
-	if d.info.Size += int64(len(p)); d.File == nil && d.info.Size <= 64<<10 {
+	if d.info.Size += int64(len(p)); d.hidden == nil && d.info.Size <= 64<<10 {
 		d.small = append(d.small, p...)
 		return nil
 	}
 	if err := d.spill(); err != nil {
 		return err
 	}
-	_, err := d.Write(p)
+	_, err := d.hidden.Write(p)
 	return translate(err)
 }
 
 func (d *draft) Read(ctx context.Context, offset int64, limit int) ([]byte, error) {
-	if d.File == nil && offset < d.info.Size {
+	if d.hidden == nil && offset < d.info.Size {
 		return d.small[offset:min(offset+int64(limit), d.info.Size)], nil
 	}
 	return d.file.Read(ctx, offset, limit)
 }
 
 func (d *draft) Close() {
-	if d.file.Close(); d.File != nil {
+	if d.file.Close(); d.hidden != nil {
 		_ = d.tx.root.Remove(d.path[1:])
 	}
 	d.tx.shrink(d.info.Size)
-	d.File, d.small, d.info.Size = nil, nil, 0
+	d.hidden, d.small, d.info.Size = nil, nil, 0
 }
 
 func (d *draft) Publish(ctx context.Context, path string, how vfs.Publication) error {
@@ -241,7 +243,7 @@ func (d *draft) Publish(ctx context.Context, path string, how vfs.Publication) e
 	if err == nil {
 		err = t.grow(vfs.EntrySize)
 	}
-	if d.File == nil {
+	if d.hidden == nil {
 		d.path, _ = vfs.Split(path) // which may have been renamed
 	}
 	if err == nil {
@@ -251,7 +253,7 @@ func (d *draft) Publish(ctx context.Context, path string, how vfs.Publication) e
 		return err
 	}
 	name := d.path[1:]
-	if err = errors.Join(d.Chmod(how.Mode&allowedBits), d.File.Close(), t.root.Chtimes(name, time.Time{}, how.ModTime)); err != nil {
+	if err = errors.Join(d.hidden.Chmod(how.Mode&allowedBits), d.hidden.Close(), t.root.Chtimes(name, time.Time{}, how.ModTime)); err != nil {
 		return translate(err)
 	}
 	if how.Way == vfs.Exclusive { // only a link fails if someone else has just made the file
@@ -264,7 +266,7 @@ func (d *draft) Publish(ctx context.Context, path string, how vfs.Publication) e
 	if err != nil {
 		return translate(err)
 	}
-	if d.File, d.info.Size = nil, 0; exists {
+	if d.hidden, d.content, d.info.Size = nil, nil, 0; exists {
 		t.shrink(vfs.EntrySize + old.Size)
 	}
 	return nil

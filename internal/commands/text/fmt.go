@@ -135,8 +135,8 @@ func (o *fmtOptions) chooseBreaks(c *command.Call) {
 	for first := count - 1; first >= 0; first-- {
 		word := &o.words[first]
 		word.cost = math.MaxInt64
+		c.Step(min(count-first, o.width))
 		for next, length := first+1, o.indents[min(first, 1)]+word.length; next <= count; next++ {
-			c.Step(2)
 			var cost int64
 			if next < count {
 				following := &o.words[next]

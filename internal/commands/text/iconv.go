@@ -159,6 +159,24 @@ func (e *encoding) encode(out []byte, r rune) ([]byte, bool) {
 	return out, true
 }
 
+// encodeASCII encodes the run of ASCII at the start of text, as far as out has room, and returns its length.
+func (e *encoding) encodeASCII(out, text []byte) ([]byte, int) {
+	unit, at, n := max(e.unit, 1), len(out), 0
+	room := out[at:cap(out)]
+	if e.big {
+		at += unit - 1
+	}
+	for n < min(len(text), len(room)/unit) && text[n] < utf8.RuneSelf {
+		n++
+	}
+	clear(room[:n*unit])
+	out = out[:len(out)+n*unit]
+	for i, c := range text[:n] {
+		out[at+i*unit] = c
+	}
+	return out, n
+}
+
 var likenesses = [...][2]string{
 	{"‘’‚′", "'"}, {"“”", `"`}, {"„", ",,"}, {"‐‑‒–−\u00ad", "-"}, {"—―", "--"}, {"«", "<<"}, {"»", ">>"}, {"•", "o"}, {"·", "."}, {"×", "x"},
 	{"€", "EUR"}, {"£", "GBP"}, {"¥", "JPY"}, {"©", "(C)"}, {"®", "(R)"}, {"™", "(TM)"}, {"→", "->"}, {"←", "<-"}, {"≤", "<="}, {"≥", ">="},
@@ -202,7 +220,7 @@ func (o *iconvOptions) convertAll(c *command.Call, w *command.Writer, from, to e
 
 func (o *iconvOptions) convert(c *command.Call, w *command.Writer, in *command.Reader, from encoding, to *encoding) error {
 	var held []byte
-	out, position := make([]byte, 0, 64), 0
+	out, position := make([]byte, 0, 1024), 0
 	for piece := range pieces(c, in) {
 		c.Step(4 * len(piece))
 		held = budget.Append(&c.Meter, held, piece...)
@@ -216,6 +234,12 @@ func (o *iconvOptions) convert(c *command.Call, w *command.Writer, in *command.R
 			if out = out[:0]; to.marked {
 				out, _ = to.encode(out, 0xFEFF)
 				to.marked = false
+			}
+			if from.unit <= 1 && text[0] < utf8.RuneSelf {
+				out, size = to.encodeASCII(out, text)
+				w.Put(out)
+				text, position = text[size:], position+size
+				continue
 			}
 			var ok bool
 			if out, ok = to.encode(out, r); !ok && o.transliterate && r != invalidRune {
