@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/whelk-sh/whelk"
@@ -41,9 +40,8 @@ func timeDatabase(name, cli, scratch, db string, open func(context.Context, stri
 	copied := filepath.Join(scratch, name)
 	fmt.Printf("## %s\n\n", name)
 	for _, step := range [][]string{{"import", sources}, {"export", copied}} {
-		process, started := exec.Command(cli, step[0], "--db", db, step[1]), time.Now()
-		check(process.Run())
-		fmt.Printf("%s: %.2f s, %d MB of memory\n", step[0], time.Since(started).Seconds(), process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10)
+		// A child of this process would inherit its peak memory, so GNU time stands between.
+		fmt.Print(string(must(exec.Command("time", "-f", step[0]+": %e s, %M KiB of memory", cli, step[0], "--db", db, step[1]).CombinedOutput())))
 	}
 	check(exec.Command("diff", "-r", "--no-dereference", sources, copied).Run())
 	database := must(open(ctx, db))

@@ -66,8 +66,37 @@ func (f *changesFlags) onOverlay(use, short string, run func(context.Context, *o
 			return fmt.Errorf("--dir: %w", err)
 		}
 		defer dir.Close()
+		if err := claimOverlay(ctx, upper, f.dir); err != nil {
+			return err
+		}
 		return run(ctx, overlay.New(vfs.ReadOnly(dir), upper, workspace), dir)
 	})
+}
+
+// claimFile names the directory that a workspace holds changes to. Scripts cannot reach the overlay's own folder.
+const claimFile = "/.overlay/directory"
+
+// claimOverlay keeps the changes to one directory from being shown over, or applied to, another. A directory that is no
+// longer there is taken to have moved.
+func claimOverlay(ctx context.Context, w *sqlfs.Workspace, dir string) error {
+	dir, err := realPath(dir)
+	if err != nil {
+		return err
+	}
+	claimed, err := vfs.ReadFile(ctx, w, claimFile)
+	if string(claimed) == dir || err != nil && !vfs.Missing(err) {
+		return err
+	}
+	if err := vfs.Update(ctx, w, func(tx vfs.Tx) error {
+		pending, err := tx.ReadDir(ctx, workspace, 0)
+		if len(pending) > 0 && isDirectory(string(claimed)) {
+			return fmt.Errorf("workspace %q holds changes to %s; apply or discard them first, or use another --workspace", w.Name(), claimed)
+		}
+		return err
+	}); err != nil && !vfs.Missing(err) {
+		return err
+	}
+	return vfs.WriteFile(ctx, w, claimFile, []byte(dir))
 }
 
 func diffChanges(ctx context.Context, layered *overlay.FS, dir vfs.FS) error {

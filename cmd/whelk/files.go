@@ -73,10 +73,7 @@ func filesOf(db string) []string {
 // defaultOverlayDB returns the database, in the user's state directory, that holds the changes to a directory when no
 // other is named.
 func defaultOverlayDB(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
+	dir, err := realPath(dir)
 	state := os.Getenv("XDG_STATE_HOME")
 	if err == nil && !filepath.IsAbs(state) {
 		state, err = os.UserHomeDir()
@@ -87,6 +84,14 @@ func defaultOverlayDB(dir string) (string, error) {
 	}
 	sum, folder := sha256.Sum256([]byte(dir)), filepath.Join(state, "whelk", "overlays")
 	return filepath.Join(folder, hex.EncodeToString(sum[:12])+".db"), os.MkdirAll(folder, 0o700)
+}
+
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 // stores are what a sandbox's files are kept in.
@@ -144,7 +149,9 @@ func (f *sandboxFlags) openFiles(ctx context.Context, s *sandbox) (err error) {
 			s.lower, s.forgets = dir, s.database == nil
 		}
 	}
-	s.config = s.configFor(f.name())
+	if s.config = s.configFor(f.name()); s.lower != nil && s.database != nil {
+		return claimOverlay(ctx, s.database.Workspace(f.name()), f.dir)
+	}
 	return nil
 }
 

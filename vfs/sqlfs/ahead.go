@@ -25,7 +25,7 @@ const (
 
 type readAhead struct {
 	mutex   sync.Mutex // so that workers do not all fetch the same page
-	nodes   int
+	nodes   int        // asked for so far
 	content int64
 	path    string // of the last file that was fetched
 }
@@ -98,10 +98,10 @@ func (t *tx) fetchDirectories(ctx context.Context, path string, dir *entry) erro
 	}
 	t.ahead.mutex.Lock()
 	defer t.ahead.mutex.Unlock()
-	t.ahead.nodes = min(max(8*t.ahead.nodes, firstNodes), mostNodes)
+	size := min(max(8*t.ahead.nodes, firstNodes), mostNodes)
 	s := scout{objects: &t.objects, left: horizon}
 	s.missing = func(id ID) {
-		if request.IDs = append(request.IDs, id); len(request.IDs) >= t.ahead.nodes/2 {
+		if request.IDs = append(request.IDs, id); len(request.IDs) >= size/2 {
 			s.left = 0
 		}
 	}
@@ -113,7 +113,10 @@ func (t *tx) fetchDirectories(ctx context.Context, path string, dir *entry) erro
 	if s.from(&t.root, path[1:]); request.IDs == nil {
 		return nil
 	}
-	request.Below = t.ahead.nodes - len(request.IDs)
+	request.Below = size - len(request.IDs)
+	if t.ahead.nodes += len(request.IDs); t.remote {
+		t.ahead.nodes += request.Below
+	}
 	return t.loadPage(ctx, request)
 }
 

@@ -45,6 +45,15 @@ func (w *Workspace) with(ctx context.Context, use func(*tx) error) error {
 	return use(t)
 }
 
+// tidy collects, unless that means waiting for another writer. If it fails, a later commit tries again.
+func (t *tx) tidy(ctx context.Context) {
+	brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	if t.turn != 0 || t.write(brief) == nil {
+		_ = t.collect(ctx)
+	}
+}
+
 // collect needs the turn. Whoever takes a hold after it has looked reads the current tree, which stays.
 func (t *tx) collect(ctx context.Context) error {
 	var row workspaceRow

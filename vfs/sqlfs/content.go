@@ -53,7 +53,9 @@ func (t *tx) settle(ctx context.Context, b *body) error {
 
 // chunkOf makes a body's tail an object.
 func (t *tx) chunkOf(b *body) entry {
-	return entry{name: key(uint64(b.full)), size: int64(len(b.tail)), ref: t.addChunk(b.tail), signature: sign(b.lead, b.tail)}
+	id := t.addChunk(b.tail)
+	b.tail = slices.Clip(b.tail) // what follows it is now the object's checksum
+	return entry{name: key(uint64(b.full)), size: int64(len(b.tail)), ref: id, signature: sign(b.lead, b.tail)}
 }
 
 func (t *tx) sealBody(ctx context.Context, e *entry) error {

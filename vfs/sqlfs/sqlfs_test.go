@@ -4,10 +4,12 @@ package sqlfs_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/whelk-sh/whelk"
 	"github.com/whelk-sh/whelk/command"
@@ -49,6 +51,35 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func newShell(t *testing.T, root vfs.FS) *whelk.Shell {
+	t.Helper()
+	shell, err := whelk.New(whelk.Config{Root: root, Limits: whelk.Limits{Timeout: 2 * time.Minute}})
+	must(t, err)
+	return shell
+}
+
+// run returns what a script prints in a new shell.
+func run(t *testing.T, root vfs.FS, script string, options ...whelk.RunOption) string {
+	t.Helper()
+	result, err := newShell(t, root).Run(t.Context(), script, options...)
+	must(t, err)
+	return result.Stdout + result.Stderr
+}
+
+func expect(t *testing.T, root vfs.FS, script, want string) {
+	t.Helper()
+	if got := run(t, root, script); got != want {
+		t.Fatalf("%s\nprinted %.2000q, want %q", script, got, want)
+	}
+}
+
+func wantError(t *testing.T, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Fatalf("got error %v, want %v", got, want)
+	}
+}
+
 func TestSQLite(t *testing.T) {
 	t.Parallel()
 	testDatabase(t, &database{address: filepath.Join(t.TempDir(), "odd name?#%41$.db"), connect: sqlite.Open})
@@ -67,6 +98,20 @@ func testDatabase(t *testing.T, d *database) {
 	}{
 		{"Conformance", conformance},
 		{"Scripts", scripts},
+		{"LargeFiles", largeFiles},
+		{"LargeDirectory", largeDirectory},
+		{"CallCounts", callCounts},
+		{"IndexChangesNoAnswer", indexChangesNoAnswer},
+		{"SharedMount", sharedMount},
+		{"State", state},
+		{"AtomicAndDryRuns", atomicAndDryRuns},
+		{"CommitBeforeCall", commitBeforeCall},
+		{"Writers", writers},
+		{"StaleReads", staleReads},
+		{"Snapshots", snapshots},
+		{"Reclaiming", reclaiming},
+		{"ForksOutliveTheirParent", forksOutliveTheirParent},
+		{"Expiry", expiry},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, d) })
 	}

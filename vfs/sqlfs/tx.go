@@ -20,6 +20,11 @@ const (
 	entryMemory = 256
 )
 
+// commitTime bounds a commit, which does not heed its context.
+const commitTime = 30 * time.Second
+
+var errLost = errors.New("a commit failed, and its changes may not have been stored")
+
 type tx struct {
 	objects
 	tree
@@ -38,6 +43,7 @@ type tx struct {
 	ahead      readAhead
 
 	state    []byte // what SetState was given, with a checksum; nil if it was not called
+	lost     bool   // a commit has failed, and so do the rest until a rollback
 	unsealed int64
 	// spilled is the bytes stored ahead of the commit, and dropped those that nothing will refer to after it.
 	spilled, dropped int64
@@ -183,12 +189,19 @@ func (t *tx) spill(ctx context.Context) error {
 }
 
 func (t *tx) Commit(ctx context.Context) (err error) {
-	switch {
-	case t.turn != 0:
-		err = t.commitTree(ctx)
-	case t.state != nil: // this takes no turn, so that a run that only reads files waits for nobody
-		err = t.backend.Run(ctx, t.saveState())
+	if t.lost {
+		err = errLost
+	} else if t.turn != 0 || t.state != nil {
+		// A deadline that passed now would lose changes that the run is entitled to keep.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTime)
+		defer cancel()
+		if t.turn != 0 {
+			err = t.commitTree(ctx)
+		} else { // this takes no turn, so that a run that only reads files waits for nobody
+			err = t.backend.Run(ctx, t.saveState())
+		}
 	}
+	t.lost = err != nil
 	t.end(ctx, err == nil)
 	return err
 }
@@ -228,6 +241,7 @@ func (t *tx) commitTree(ctx context.Context) error {
 }
 
 func (t *tx) Rollback(ctx context.Context) error {
+	t.lost = false
 	t.end(ctx, false)
 	return nil
 }
@@ -239,9 +253,10 @@ func (t *tx) end(ctx context.Context, kept bool) {
 	}
 	if t.openFiles == 0 {
 		t.forgetPending()
-		if t.spilled = 0; t.turn != 0 && t.row.garbage > minGarbage+t.used/garbageShare {
-			_ = t.collect(ctx) // the commit stands, and a later one will try again
+		if (t.turn != 0 || t.spilled > 0) && t.row.garbage > minGarbage+t.used/garbageShare {
+			t.tidy(ctx)
 		}
+		t.spilled = 0
 	}
 	t.state, t.unsealed = nil, 0
 	t.release(ctx)

@@ -112,6 +112,9 @@ const (
 
 // add searches a file, now or in a batch with those that follow.
 func (s *searcher) add(e *files.Entry, bare, withName bool) {
+	if (s.mode == printLines && !s.json || s.mode == listMatching) && s.excludes(e) {
+		return
+	}
 	t := target{entry: *e, bare: bare, withName: withName}
 	if s.mode == printLines && (!s.limited || s.maxCount > 1) && !s.ripgrep && s.c.Files.Writes(s.c.Stdout, e.RealPath()) {
 		s.fail(t.name(), errIsOutput)
@@ -151,7 +154,12 @@ func (s *searcher) stream(t *target) {
 }
 
 func (s *searcher) ruledOut(t *target) bool {
-	return s.mode == listAll || s.sieve != nil && !s.sieve(t.entry.Content)
+	return s.mode == listAll || s.excludes(&t.entry)
+}
+
+// excludes reports whether the index rules a file out. One that cannot be read is still tried, for its error.
+func (s *searcher) excludes(e *files.Entry) bool {
+	return s.sieve != nil && e.Mode&0o400 != 0 && !s.sieve(e.Content)
 }
 
 func (s *searcher) policy(t *target) binaryPolicy {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -34,7 +35,11 @@ func (b *backend) connect(ctx context.Context) (*conn, error) {
 	// modeof gives the log and the journal the database's permissions.
 	address := url.URL{Scheme: "file", Path: filepath.ToSlash(b.path), OmitHost: true}
 	address.RawQuery = "modeof=" + strings.ReplaceAll(url.QueryEscape(b.path), "+", "%20")
-	opened, err := sqlite3.OpenFlags(address.String(), sqlite3.OPEN_READWRITE|sqlite3.OPEN_URI)
+	flags := sqlite3.OPEN_READWRITE
+	if b.readOnly {
+		flags, address.RawQuery = sqlite3.OPEN_READONLY, "immutable="+strconv.FormatBool(b.immutable)
+	}
+	opened, err := sqlite3.OpenFlags(address.String(), flags|sqlite3.OPEN_URI)
 	if err != nil {
 		return nil, err
 	}

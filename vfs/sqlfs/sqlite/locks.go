@@ -39,7 +39,11 @@ func waitForLock(ctx context.Context, file *os.File, offset int64, exclusive boo
 }
 
 func (b *backend) Lock(ctx context.Context, workspace string, kind sqlfs.LockKind, then sqlfs.Statement) (sqlfs.Lock, error) {
-	file, err := os.OpenFile(b.path, os.O_RDWR, 0)
+	access := os.O_RDONLY
+	if kind == sqlfs.Turn {
+		access = os.O_RDWR
+	}
+	file, err := os.OpenFile(b.path, access, 0)
 	if err != nil {
 		return 0, b.explain(ctx, err)
 	}

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -77,13 +78,14 @@ func Files(path string) []string {
 }
 
 type backend struct {
-	name, path string // as given, and absolute
-	idle       chan *conn
-	slots      chan struct{} // holds a token for each connection in use
-	writer     chan struct{} // holds a token during a write, since SQLite's own waiting is by polling
-	locks      locks
-	closed     bool
-	lingering  atomic.Bool // endReads is due
+	name, path       string // as given, and absolute
+	idle             chan *conn
+	slots            chan struct{} // holds a token for each connection in use
+	writer           chan struct{} // holds a token during a write, since SQLite's own waiting is by polling
+	locks            locks
+	closed, readOnly bool
+	immutable        bool        // on a read-only disk, where SQLite cannot make the files that it shares a database by
+	lingering        atomic.Bool // endReads is due
 }
 
 func (b *backend) open(ctx context.Context) (err error) {
@@ -91,12 +93,19 @@ func (b *backend) open(ctx context.Context) (err error) {
 		return err
 	}
 	file, err := os.OpenFile(b.path, os.O_RDWR|os.O_CREATE, 0o600)
+	if errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		if readable, failure := os.Open(b.path); failure == nil {
+			_, failure = os.Stat(Files(b.path)[1])
+			b.readOnly, b.immutable = true, errors.Is(err, syscall.EROFS) && failure != nil
+			file, err = readable, nil
+		}
+	}
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	// Whoever makes the tables has this lock, so nobody sees half a header.
-	if err := waitForLock(ctx, file, setUpOffset, true); err != nil {
+	if err := waitForLock(ctx, file, setUpOffset, !b.readOnly); err != nil {
 		return err
 	}
 	if err := checkHeader(file); err != nil {
@@ -118,7 +127,13 @@ func (b *backend) open(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		return c.Exec("PRAGMA journal_mode = WAL")
+		if err := c.Exec("PRAGMA journal_mode = WAL; SELECT 1 FROM workspaces LIMIT 0"); err != nil {
+			return err
+		}
+		if info, err := file.Stat(); err == nil { // the driver gives the log's index the default permissions
+			_ = os.Chmod(Files(b.path)[0]+"-shm", info.Mode().Perm())
+		}
+		return nil
 	})
 }
 
@@ -146,6 +161,9 @@ func (b *backend) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB):
 		err = fmt.Errorf("%w: %w", sqlfs.ErrDamaged, err)
+	}
+	if cause, ok := errors.AsType[syscall.Errno](err); ok && errors.Is(err, sqlite3.IOERR) {
+		err = fmt.Errorf("%w: %w", err, cause)
 	}
 	if pathError, ok := errors.AsType[*os.PathError](err); ok && pathError.Path == b.path {
 		err = pathError.Err
