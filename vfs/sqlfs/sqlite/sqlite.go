@@ -84,7 +84,7 @@ type backend struct {
 	writer           chan struct{} // holds a token during a write, since SQLite's own waiting is by polling
 	locks            locks
 	closed, readOnly bool
-	immutable        bool        // on a read-only disk, where SQLite cannot make the files that it shares a database by
+	immutable        bool        // so SQLite needs none of the files that it shares a database by, and may be unable to make
 	lingering        atomic.Bool // endReads is due
 }
 
@@ -95,8 +95,7 @@ func (b *backend) open(ctx context.Context) (err error) {
 	file, err := os.OpenFile(b.path, os.O_RDWR|os.O_CREATE, 0o600)
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.EROFS) {
 		if readable, failure := os.Open(b.path); failure == nil {
-			_, failure = os.Stat(Files(b.path)[1])
-			b.readOnly, b.immutable = true, errors.Is(err, syscall.EROFS) && failure != nil
+			b.readOnly, b.immutable = true, isFrozen(b.path, errors.Is(err, syscall.EROFS))
 			file, err = readable, nil
 		}
 	}
@@ -137,6 +136,13 @@ func (b *backend) open(ctx context.Context) (err error) {
 	})
 }
 
+// isFrozen reports whether nobody can write a database, and it has no log.
+func isFrozen(path string, diskIsReadOnly bool) bool {
+	info, err := os.Stat(path)
+	_, noLog := os.Stat(Files(path)[1])
+	return err == nil && noLog != nil && (diskIsReadOnly || info.Mode()&0o222 == 0)
+}
+
 // checkHeader looks at a file before SQLite does, since SQLite writes even to a database that it only reads.
 func checkHeader(file *os.File) error {
 	var header [100]byte
@@ -161,9 +167,6 @@ func (b *backend) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB):
 		err = fmt.Errorf("%w: %w", sqlfs.ErrDamaged, err)
-	}
-	if cause, ok := errors.AsType[syscall.Errno](err); ok && errors.Is(err, sqlite3.IOERR) {
-		err = fmt.Errorf("%w: %w", err, cause)
 	}
 	if pathError, ok := errors.AsType[*os.PathError](err); ok && pathError.Path == b.path {
 		err = pathError.Err
