@@ -121,6 +121,7 @@ func (t table) addControl() {
 	t.filter("path", 1, (*machine).pathOf)
 	t.filter("getpath", 1, (*machine).getPathFilter)
 	t.filter("setpath", 2, (*machine).setPathFilter)
+	t.filter("del", 1, (*machine).deleteFilter)
 	t.unary("delpaths", (*machine).deletePaths)
 	t.filter("limit", 2, (*machine).limit)
 	t.filter("skip", 2, (*machine).skip)

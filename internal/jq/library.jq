@@ -4,7 +4,6 @@ def error(message): message | error;
 def map(f): [.[] | f];
 def map_values(f): .[] |= f;
 def add: add(.[]);
-def del(f): delpaths([path(f)]);
 def with_entries(f): to_entries | map(f) | from_entries;
 def pick(f): . as $whole | reduce path(f) as $path (null; setpath($path; $whole | getpath($path)));
 def walk(f): def visit: (if type == "array" then map(visit) elif type == "object" then map_values(visit) end) | f; visit;

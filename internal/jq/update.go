@@ -108,7 +108,7 @@ func (m *machine) update(where *node, f *frame, in value, owner jsonvalue.Owner,
 	if err != nil || doomed == null {
 		return result, err
 	}
-	return m.deletePaths(result, doomed)
+	return m.deleteOwned(result, doomed, owner)
 }
 
 // editing makes a filter of an edit. Paths are found in the input while it is being changed, so it can be changed
@@ -187,7 +187,29 @@ func (m *machine) setPathFilter(args []*node) *node {
 	return n
 }
 
+// deleteFilter is del. It finds every path before it changes anything, so it can always do so in place.
+func (m *machine) deleteFilter(args []*node) *node {
+	h := m.Heap
+	edit := func(f *frame, in value, owner jsonvalue.Owner) (value, error) {
+		doomed := h.NewArray(2)
+		slot := h.Slot(doomed)
+		if err := m.paths(args[0], f, in, func(keys []value) error {
+			doomed = h.Push(doomed, h.Array(keys...))
+			h.Store(slot, doomed)
+			return nil
+		}); err != nil {
+			return null, err
+		}
+		return m.deleteOwned(in, doomed, owner)
+	}
+	return &node{edit: edit, one: func(f *frame, in value) (value, error) { return edit(f, in, h.NewOwner()) }}
+}
+
 func (m *machine) deletePaths(in, paths value) (value, error) {
+	return m.deleteOwned(in, paths, m.Heap.NewOwner())
+}
+
+func (m *machine) deleteOwned(in, paths value, owner jsonvalue.Owner) (value, error) {
 	if paths.Kind() != jsonvalue.Array {
 		return m.failure("Paths must be specified as an array")
 	}
@@ -209,7 +231,7 @@ func (m *machine) deletePaths(in, paths value) (value, error) {
 	case sorted.Elements()[0].Len() == 0:
 		return null, nil
 	}
-	return m.deleteBelow(in, sorted.Elements(), 0, m.Heap.NewOwner())
+	return m.deleteBelow(in, sorted.Elements(), 0, owner)
 }
 
 // deleteBelow deletes sorted paths, which agree on the keys before depth and lead that far to target.
@@ -237,15 +259,24 @@ func (m *machine) deleteBelow(target value, paths []value, depth int, owner json
 			return null, err
 		}
 	}
-	return m.without(target, doomed.Elements())
+	return m.without(target, doomed.Elements(), owner)
 }
 
-func (m *machine) without(target value, keys []value) (value, error) {
+func (m *machine) without(target value, keys []value, owner jsonvalue.Owner) (value, error) {
 	switch {
 	case target == null || len(keys) == 0:
 		return target, nil
 	case !target.IsContainer():
 		return m.failure("Cannot delete fields from %s", target.Kind())
+	}
+	if len(keys) == 1 {
+		start, end, err := m.span(target, keys[0])
+		switch {
+		case err != nil || end <= 0 || start >= min(end, target.Len()):
+			return target, err
+		case start >= 0 && end == start+1:
+			return m.Heap.Remove(target, start, owner), nil
+		}
 	}
 	m.Heap.Charge(target.Len())
 	gone := make([]bool, target.Len())

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
+	"sort"
 	"unsafe"
 )
 
@@ -19,10 +20,12 @@ type container struct {
 
 // shape holds the keys of objects. Each sees a prefix of them.
 type shape struct {
-	keys   []string
-	index  []int32 // open addressing, of positions plus one
-	mark   uint32
-	frozen bool // never extended, since something that no recount sees holds it
+	keys    []string
+	index   []int32    // open addressing, of positions plus one
+	removed []int32    // in order, the positions in index that have gone since it was built
+	sole    *container // the only one that has these keys, if that is known
+	mark    uint32
+	frozen  bool // never extended, since something that no recount sees holds it
 }
 
 const (
@@ -41,7 +44,12 @@ func (s *shape) find(key string, length int) int {
 	}
 	mask := uint64(len(s.index) - 1)
 	for slot := maphash.String(seed, key) & mask; s.index[slot] != 0; slot = (slot + 1) & mask {
-		if i := int(s.index[slot]) - 1; i < length && s.keys[i] == key {
+		i := int(s.index[slot]) - 1
+		if s.removed != nil {
+			gone, _ := slices.BinarySearch(s.removed, int32(i))
+			i -= gone
+		}
+		if i < length && s.keys[i] == key {
 			return i
 		}
 	}
@@ -51,7 +59,7 @@ func (s *shape) find(key string, length int) int {
 func (h *Heap) addKey(s *shape, key string) {
 	h.Charge(keySize)
 	s.keys = append(s.keys, key)
-	if 2*len(s.keys) <= len(s.index) {
+	if 2*(len(s.keys)+len(s.removed)) <= len(s.index) {
 		h.enter(s, len(s.keys)-1)
 	} else {
 		h.reindex(s)
@@ -59,7 +67,7 @@ func (h *Heap) addKey(s *shape, key string) {
 }
 
 func (h *Heap) reindex(s *shape) {
-	if len(s.keys) > unindexedKeys {
+	if s.index, s.removed = nil, nil; len(s.keys) > unindexedKeys {
 		s.index = make([]int32, 2<<bits.Len(uint(len(s.keys))))
 		for i := range s.keys {
 			h.enter(s, i)
@@ -74,7 +82,7 @@ func (h *Heap) enter(s *shape, position int) {
 	for s.index[slot] != 0 {
 		slot = (slot + 1) & mask
 	}
-	s.index[slot] = int32(position + 1)
+	s.index[slot] = int32(position + len(s.removed) + 1)
 }
 
 func (h *Heap) newShape(keys []string, spare int) *shape {
@@ -137,7 +145,14 @@ func (h *Heap) NewLayout(keys ...string) Layout {
 }
 
 // Layout returns the layout of an object.
-func (v Value) Layout() Layout { return Layout{v.container().shape} }
+func (v Value) Layout() Layout { return Layout{v.container().lendShape()} }
+
+func (c *container) lendShape() *shape {
+	if c.shape != nil && c.shape.sole != nil {
+		c.shape.sole = nil
+	}
+	return c.shape
+}
 
 // Object returns an object with a copy of values, one for each key of the layout.
 func (h *Heap) Object(layout Layout, values ...Value) Value {
@@ -148,7 +163,7 @@ func (h *Heap) Object(layout Layout, values ...Value) Value {
 
 func (h *Heap) clone(v Value, spare int, owner Owner) Value {
 	c := h.allocate(v.Len() + spare)
-	c.values, c.shape, c.owner = append(c.values, v.Elements()...), v.container().shape, owner
+	c.values, c.shape, c.owner = append(c.values, v.Elements()...), v.container().lendShape(), owner
 	return h.Keep(c.as(v.Kind()))
 }
 
@@ -259,4 +274,40 @@ func (h *Heap) Without(v Value, gone []bool) Value {
 		h.reindex(c.shape)
 	}
 	return c.as(v.Kind())
+}
+
+// Remove returns a container without one position. Once the owner has it, that only closes the gap.
+func (h *Heap) Remove(v Value, position int, owner Owner) Value {
+	c := v.container()
+	if owner == Nobody || c.owner != owner || len(c.values) != v.Len() || v.Kind() == Object && (c.shape.sole != c || len(c.shape.keys) != v.Len()) {
+		h.Meter.Step(v.Len())
+		keys := v.Keys()
+		if c = h.clone(v, 0, owner).container(); keys != nil {
+			c.shape = h.newShape(keys, 0)
+			c.shape.sole = c
+		}
+	}
+	h.Meter.Step(4 + min(position, len(c.values)-position)/4)
+	c.values, c.shared = closeGap(c.values, position), 0
+	if s := c.shape; v.Kind() == Object {
+		if s.keys = closeGap(s.keys, position); s.index != nil {
+			// The gaps before this one say where it was when the index was built.
+			gone := sort.Search(len(s.removed), func(i int) bool { return int(s.removed[i])-i > position })
+			h.Meter.Step((len(s.removed) - gone) / 16)
+			if s.removed = slices.Insert(s.removed, gone, int32(position+gone)); len(s.removed) > len(s.keys) {
+				h.reindex(s)
+			}
+		}
+	}
+	return c.as(v.Kind())
+}
+
+// closeGap deletes an element by moving the shorter side.
+func closeGap[T any](list []T, position int) []T {
+	if position >= len(list)/2 {
+		return slices.Delete(list, position, position+1)
+	}
+	copy(list[1:], list[:position])
+	clear(list[:1])
+	return list[1:]
 }

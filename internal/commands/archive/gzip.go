@@ -42,7 +42,7 @@ func defineGzip(name, summary string, preset func(*gzipOptions)) *command.Comman
 		Name:    name,
 		Usage:   "[OPTION]... [FILE]...",
 		Summary: summary,
-		Refused: "-N --name -a --ascii -L --license --rsyncable",
+		Refused: "-V -h -N --name -a --ascii -L --license --rsyncable",
 		Options: gzipOptionList,
 		Run: func(c *command.Call, o *gzipOptions) error {
 			preset(o)

@@ -38,7 +38,19 @@ type tarMember struct {
 	found     bool
 }
 
-const tarRefused = "-A --catenate --concatenate -d --diff --compare --delete -u --update --test-label -J --xz --zstd --lzip --lzma --lzop " +
+const tarRefused = "--add-file --atime-preserve --block-number --check-device --check-links --clamp-mtime --confirmation " +
+	"--delay-directory-restore --exclude-caches-all --exclude-caches-under --exclude-ignore --exclude-ignore-recursive " +
+	"--exclude-tag --exclude-tag-all --exclude-tag-under --force-local --group-map --hard-dereference --hole-detection " +
+	"--ignore-command-error --index-file --info-script --interactive --keep-directory-symlink --label --level --new-volume-script " +
+	"--no-acls --no-anchored --no-auto-compress --no-check-device --no-delay-directory-restore --no-ignore-case " +
+	"--no-ignore-command-error --no-null --no-overwrite-dir --no-quote-chars --no-seek --no-selinux --no-unquote " +
+	"--no-verbatim-files-from --no-wildcards --no-wildcards-match-slash --no-xattrs --old-archive --one-file-system " +
+	"--overwrite-dir --owner-map --pax-option --portability --preserve-order --quote-chars --quoting-style --read-full-records " +
+	"--record-size --recursion --recursive-unlink --restrict --rmt-command --rsh-command --same-order --seek --show-defaults " +
+	"--show-omitted-dirs --show-snapshot-field-ranges --show-stored-names --show-transformed-names --sparse-version " +
+	"--starting-file --suffix --tape-length --uncompress --unlink-first --unquote --usage --verbatim-files-from --volno-file " +
+	"--wildcards-match-slash --xattrs-exclude --xattrs-include -B -F -K -L -R -U -V -l -n -s -w " +
+	"-A --catenate --concatenate -d --diff --compare --delete -u --update --test-label -J --xz --zstd --lzip --lzma --lzop " +
 	"-Z --compress -I --use-compress-program --transform --xform -g --listed-incremental -G --incremental -S --sparse -W --verify " +
 	"-M --multi-volume -N --newer --after-date --newer-mtime --keep-newer-files --to-command --checkpoint --checkpoint-action --totals " +
 	"--one-top-level --mode -H --format --posix --exclude-vcs-ignores --exclude-caches --exclude-backups --anchored --ignore-case " +

@@ -23,7 +23,7 @@ var file = command.Define(command.Spec[fileOptions]{
 	Name:    "file",
 	Usage:   "[OPTION]... FILE...",
 	Summary: "Tell what kind each file is, of the common kinds of text, image and archive. Any other is data.",
-	Refused: "-m --magic-file -z --uncompress -Z --uncompress-noreport -c --checking-printout -e --exclude -f --files-from --apple " +
+	Refused: "--exclude-quiet -v -m --magic-file -z --uncompress -Z --uncompress-noreport -c --checking-printout -e --exclude -f --files-from --apple " +
 		"--extension -k --keep-going -l --list -0 --print0 -p --preserve-date -P --parameter -r --raw -s --special-files -S --no-sandbox -C --compile -d --debug",
 	Options: func() []command.Option[fileOptions] {
 		return []command.Option[fileOptions]{

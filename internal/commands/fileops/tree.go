@@ -33,7 +33,7 @@ var tree = command.Define(command.Spec[treeOptions]{
 	Usage:   "[OPTION]... [DIRECTORY]...",
 	Summary: "Draw directories and what is in them.",
 	Syntax:  command.Exact,
-	Refused: "-l -R -o -q -Q -c -U -A -S -C -X -J -H -T --gitignore --gitfile --metafirst --info --infofile --si --timefmt --inodes " +
+	Refused: "--acl --opt-toggle --selinux -l -R -o -q -Q -c -U -A -S -C -X -J -H -T --gitignore --gitfile --metafirst --info --infofile --si --timefmt --inodes " +
 		"--device --filesfirst --nolinks --hintro --houtro --hyperlink --scheme --authority --fromfile --fromtabfile --fflinks --condense --compress",
 	Options: treeOptionList,
 	Run: func(c *command.Call, o *treeOptions) error {

@@ -24,7 +24,7 @@ var column = command.Define(command.Spec[columnOptions]{
 	Name:    "column",
 	Usage:   "[OPTION]... [FILE]...",
 	Summary: "Lay lines out in columns, or their fields as a table.",
-	Refused: "-J --json -n --table-name -O --table-order -E --table-noextreme -e --table-header-repeat -T --table-truncate " +
+	Refused: "-V -h -J --json -n --table-name -O --table-order -E --table-noextreme -e --table-header-repeat -T --table-truncate " +
 		"-W --table-wrap -r --tree -i --tree-id -p --tree-parent",
 	Options: func() []command.Option[columnOptions] {
 		return []command.Option[columnOptions]{

@@ -25,7 +25,7 @@ func defineLineEnds(name, format, ending, summary string) *command.Command {
 		Name:    name,
 		Usage:   "[OPTION]... [FILE]...",
 		Summary: summary,
-		Refused: "-c --convmode -i --info -l --newline -e --add-eol -u --keep-utf16 -F --follow-symlink -R --replace-symlink -v --verbose -7 -a -O --to-stdout",
+		Refused: "--allow-chown --no-allow-chown --assume-utf16be --assume-utf16le --license --skip-symlink -L -S -V -h -c --convmode -i --info -l --newline -e --add-eol -u --keep-utf16 -F --follow-symlink -R --replace-symlink -v --verbose -7 -a -O --to-stdout",
 		Options: func() []command.Option[lineEndOptions] {
 			return []command.Option[lineEndOptions]{
 				command.Flag("-n --newfile", "the operands are pairs of an input and an output", func(o *lineEndOptions) { o.pairs = true }),

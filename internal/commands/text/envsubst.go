@@ -12,6 +12,7 @@ var envsubst = command.Define(command.Spec[bool]{
 	Name:    "envsubst",
 	Usage:   "[OPTION] [LIST]",
 	Summary: "Copy stdin with $NAME and ${NAME} replaced by exported variables, or only by those that LIST mentions.",
+	Refused: "-V -h",
 	Options: func() []command.Option[bool] {
 		return []command.Option[bool]{command.Flag("-v --variables", "only print the names in LIST", func(list *bool) { *list = true })}
 	},

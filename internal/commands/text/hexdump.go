@@ -11,7 +11,7 @@ var hexdump = command.Define(command.Spec[hexdumpOptions]{
 	Name:    "hexdump",
 	Usage:   "[OPTION]... [FILE]...",
 	Summary: "Print the bytes of files in hexadecimal.",
-	Refused: "-e --format -f --format-file -L --color",
+	Refused: "-V -h -e --format -f --format-file -L --color",
 	Options: func() []command.Option[hexdumpOptions] {
 		add := func(kind byte, size, width int) func(*hexdumpOptions) {
 			return func(o *hexdumpOptions) {

@@ -30,7 +30,7 @@ var iconv = command.Define(command.Spec[iconvOptions]{
 	Name:    "iconv",
 	Usage:   "[OPTION]... [FILE]...",
 	Summary: "Convert text between UTF-8, UTF-16, UTF-32, ASCII and the common encodings of one byte.",
-	Refused: "--verbose",
+	Refused: "--usage -V --verbose",
 	Options: func() []command.Option[iconvOptions] {
 		return []command.Option[iconvOptions]{
 			command.Text("-f --from-code=NAME", "the input's encoding", func(o *iconvOptions, v string) { o.from = v }),

@@ -11,6 +11,7 @@ var rev = command.Define(command.Spec[lineEnd]{
 	Name:    "rev",
 	Usage:   "[OPTION] [FILE]...",
 	Summary: "Reverse the characters of each line.",
+	Refused: "-V -h",
 	Options: func() []command.Option[lineEnd] {
 		return []command.Option[lineEnd]{command.Flag("-0 --zero", "lines end in NUL", func(o *lineEnd) { o.zero = true })}
 	},

@@ -19,7 +19,7 @@ var stringsCommand = command.Define(command.Spec[stringsOptions]{
 	Name:    "strings",
 	Usage:   "[OPTION]... [FILE]...",
 	Summary: "Print the runs of printable ASCII in files.",
-	Refused: "-d --data -e --encoding -T --target -U --unicode",
+	Refused: "-V -h -v -d --data -e --encoding -T --target -U --unicode",
 	Options: func() []command.Option[stringsOptions] {
 		return []command.Option[stringsOptions]{
 			command.Value("-NUM -n --bytes=N", "of at least N characters instead of 4",

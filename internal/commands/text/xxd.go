@@ -24,7 +24,7 @@ var xxd = command.Define(command.Spec[xxdOptions]{
 	Name:    "xxd",
 	Usage:   "[OPTION]... [INPUT [OUTPUT]]",
 	Summary: "Make a hexadecimal dump, or turn one back into bytes.",
-	Refused: "-a -C -E -e -d -n -R",
+	Refused: "-h -v -a -C -E -e -d -n -R",
 	Rewrite: func(args []string) []string {
 		args = slices.Clone(args)
 		for i, arg := range args {
