@@ -88,6 +88,9 @@ func workspaceCommand() *cobra.Command {
 		f.onStore("delete NAME", "Delete a workspace and its snapshots", func(ctx context.Context, store *sqlfs.Store, args []string) error {
 			return store.Workspace(args[0]).Delete(ctx)
 		}),
+		f.onStore("collect NAME", "Free now the space that nothing in a workspace refers to", func(ctx context.Context, store *sqlfs.Store, args []string) error {
+			return store.Workspace(args[0]).Collect(ctx)
+		}),
 		f.onStore("expire AGE", "Delete the workspaces unused for AGE, such as 720h, and print their names", expire),
 	)
 	c.PersistentFlags().StringVar(&f.db, "db", "", "the `DB`: a SQLite file or a postgres:// URL")

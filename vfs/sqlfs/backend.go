@@ -15,8 +15,8 @@ type Backend interface {
 	Load(ctx context.Context, request Request, accept func(id ID, data []byte) error) error
 	// Put adds the objects that a workspace lacks, and then runs statements.
 	Put(ctx context.Context, workspace int64, objects []Object, then ...Statement) error
-	// Drop runs a statement and, if that returns a row, deletes objects and gives their space back.
-	Drop(ctx context.Context, workspace int64, ids []ID, guard Statement) error
+	// Drop runs a statement and, if that returns a row, deletes objects. With shrink it gives free space back.
+	Drop(ctx context.Context, workspace int64, ids []ID, shrink bool, guard Statement) error
 
 	// Lock takes a lock on a workspace, and then runs a statement. A lock does not outlast its process for long.
 	Lock(ctx context.Context, workspace string, kind LockKind, then Statement) (Lock, error)

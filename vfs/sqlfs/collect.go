@@ -2,8 +2,8 @@ package sqlfs
 
 import (
 	"context"
-	"errors"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -14,12 +14,16 @@ import (
 const (
 	minGarbage   = 512 << 10
 	garbageShare = 32
+	dropsAtOnce  = 256
+	// A run spends about so long deleting, and leaves the rest to later commits.
+	commitPatience = time.Second
+	unlimited      = time.Duration(math.MaxInt64)
 )
 
 // Collect deletes what neither the workspace, a snapshot nor a fork refers to. It does nothing while the workspace is
 // in use. Commits call it as needed.
 func (w *Workspace) Collect(ctx context.Context) error {
-	return w.withTurn(ctx, func(t *tx) error { return t.collect(ctx) })
+	return w.withTurn(ctx, func(t *tx) error { return t.collect(ctx, unlimited) })
 }
 
 // withTurn calls change as the workspace's only writer.
@@ -49,13 +53,15 @@ func (w *Workspace) with(ctx context.Context, use func(*tx) error) error {
 func (t *tx) tidy(ctx context.Context) {
 	brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 	defer cancel()
-	if t.turn != 0 || t.write(brief) == nil {
-		_ = t.collect(ctx)
+	if t.turn != 0 {
+		_ = t.collect(ctx, commitPatience)
+	} else if t.write(brief) == nil { // a limit has ended the run, so its deadline may have passed
+		_ = t.collect(ctx, commitPatience/10)
 	}
 }
 
 // collect needs the turn. Whoever takes a hold after it has looked reads the current tree, which stays.
-func (t *tx) collect(ctx context.Context) error {
+func (t *tx) collect(ctx context.Context, patience time.Duration) error {
 	var row workspaceRow
 	if err := t.backend.Run(ctx, row.query("id", t.row.id)); err != nil || row.fence != t.row.fence {
 		return err
@@ -63,11 +69,11 @@ func (t *tx) collect(ctx context.Context) error {
 	if held, err := t.backend.Held(ctx, t.name, t.hold); held || err != nil {
 		return err
 	}
-	return t.sweep(ctx, &row)
+	return t.sweep(ctx, &row, patience)
 }
 
 // sweep deletes the objects of a workspace that nothing refers to, unless its row changes meanwhile.
-func (s *Store) sweep(ctx context.Context, row *workspaceRow) error {
+func (s *Store) sweep(ctx context.Context, row *workspaceRow, patience time.Duration) error {
 	var encoded, id []byte
 	var trees [][]byte
 	unmarked := make(map[ID]struct{})
@@ -97,11 +103,28 @@ func (s *Store) sweep(ctx context.Context, row *workspaceRow) error {
 	if err := m.finish(ctx); err != nil {
 		return err
 	}
-	return s.backend.Drop(ctx, row.id, slices.Collect(maps.Keys(unmarked)), Statement{
-		SQL: `UPDATE workspaces SET garbage = 0, collection = $2
-			WHERE id = $1 AND tree = $3 AND fence = $4 AND garbage = $5 AND collection = $6 RETURNING id`,
-		Args: []any{row.id, rand.Int64(), row.tree, row.fence, row.garbage, row.collection},
-	})
+	return s.drop(ctx, *row, slices.Collect(maps.Keys(unmarked)), patience)
+}
+
+// drop deletes objects in short transactions, so that other workspaces' commits get in between. What it leaves, for
+// want of time, still counts as garbage.
+func (s *Store) drop(ctx context.Context, row workspaceRow, ids []ID, patience time.Duration) error {
+	for begun := time.Now(); ; {
+		batch, left, collection, allowed := ids[:min(len(ids), dropsAtOnce)], row.garbage, rand.Int64(), false
+		if ids = ids[len(batch):]; len(ids) == 0 {
+			left = 0
+		}
+		last := len(ids) == 0 || time.Since(begun) > patience
+		err := s.backend.Drop(ctx, row.id, batch, last, Statement{
+			SQL: `UPDATE workspaces SET garbage = $7, collection = $2
+				WHERE id = $1 AND tree = $3 AND fence = $4 AND garbage = $5 AND collection = $6 RETURNING id`,
+			Args: []any{row.id, collection, row.tree, row.fence, row.garbage, row.collection, left},
+			Row:  func() { allowed = true },
+		})
+		if row.collection = collection; err != nil || !allowed || last {
+			return err
+		}
+	}
 }
 
 // marker finds which of a workspace's own objects are in use. It stops at an ancestor's, which need none of them.
@@ -150,60 +173,4 @@ func (m *marker) finish(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// Delete removes the workspace and its snapshots. Its forks keep what they share with it.
-func (w *Workspace) Delete(ctx context.Context) error {
-	return w.withTurn(ctx, func(t *tx) error { return t.delete(ctx) })
-}
-
-func (t *tx) delete(ctx context.Context) error {
-	empty := emptyTree()
-	err := t.backend.Run(ctx,
-		Statement{SQL: "UPDATE workspaces SET name = NULL, tree = $2, state = $3 WHERE id = $1", Args: []any{t.row.id, empty.encode(), []byte{}}},
-		Statement{SQL: "DELETE FROM snapshots WHERE workspace = $1", Args: []any{t.row.id}})
-	// A deleted workspace keeps a row without a name for as long as it has forks.
-	for _, id := range t.lineage {
-		var row workspaceRow
-		query := row.query("name IS NULL AND id", id)
-		if err == nil {
-			err = t.backend.Run(ctx, query)
-		}
-		if err != nil || row.id == 0 {
-			break
-		}
-		if err = t.sweep(ctx, &row); err == nil {
-			_, err = t.changed(ctx, "DELETE FROM workspaces WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM workspaces WHERE parent = $1)", id)
-		}
-	}
-	return err
-}
-
-// Expire deletes the workspaces that have not been used for some time, and returns their names.
-func (s *Store) Expire(ctx context.Context, unused time.Duration) (names []string, err error) {
-	cutoff := time.Now().Add(-unused).UnixMilli()
-	old, err := s.list(ctx, "SELECT name, tree, used_at FROM workspaces WHERE name IS NOT NULL AND used_at < $1", cutoff)
-	for i := 0; i < len(old) && err == nil; i++ {
-		var deleted bool
-		if deleted, err = s.expire(ctx, old[i].Name, cutoff); deleted {
-			names = append(names, old[i].Name)
-		}
-	}
-	return names, err
-}
-
-// expire takes the turn without a hold, which would count as use.
-func (s *Store) expire(ctx context.Context, name string, cutoff int64) (deleted bool, err error) {
-	if held, err := s.backend.Held(ctx, name, 0); held || err != nil {
-		return false, err
-	}
-	t := &tx{objects: objects{Store: s}, name: name}
-	t.current.Store(true)
-	defer t.release(ctx)
-	if err := t.write(ctx); errors.Is(err, ErrFenced) {
-		return false, nil
-	} else if err != nil || t.row.usedAt >= cutoff {
-		return false, err
-	}
-	return true, t.delete(ctx)
 }

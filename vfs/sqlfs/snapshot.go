@@ -97,6 +97,6 @@ func (w *Workspace) DeleteSnapshot(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		return t.collect(ctx)
+		return t.collect(ctx, unlimited)
 	})
 }

@@ -172,10 +172,11 @@ func (b *backend) Put(ctx context.Context, workspace int64, objects []sqlfs.Obje
 	}}, then...)...)
 }
 
-func (b *backend) Drop(ctx context.Context, workspace int64, ids []sqlfs.ID, guard sqlfs.Statement) error {
+func (b *backend) Drop(ctx context.Context, workspace int64, ids []sqlfs.ID, _ bool, guard sqlfs.Statement) error {
 	n := len(guard.Args)
-	guard.SQL = fmt.Sprintf(`WITH guard AS (%s) DELETE FROM objects
-		WHERE workspace = $%d AND hash = ANY ($%d) AND EXISTS (SELECT FROM guard)`, guard.SQL, n+1, n+2)
+	guard.SQL = fmt.Sprintf(`WITH guard AS (%s),
+		dropped AS (DELETE FROM objects WHERE workspace = $%d AND hash = ANY ($%d) AND EXISTS (SELECT FROM guard))
+		SELECT FROM guard`, guard.SQL, n+1, n+2)
 	guard.Args = append(slices.Clip(guard.Args), workspace, idList(ids))
 	return b.Run(ctx, guard)
 }

@@ -216,15 +216,15 @@ func (b *backend) Put(ctx context.Context, workspace int64, objects []sqlfs.Obje
 	})
 }
 
-func (b *backend) Drop(ctx context.Context, workspace int64, ids []sqlfs.ID, guard sqlfs.Statement) error {
+func (b *backend) Drop(ctx context.Context, workspace int64, ids []sqlfs.ID, shrink bool, guard sqlfs.Statement) error {
 	return b.write(ctx, func(c *conn) error {
-		allowed := false
-		guard.Row = func() { allowed = true }
+		allowed, notify := false, guard.Row
+		guard.Row = func() { allowed = true; notify() }
 		err := c.run(guard)
 		for i := 0; i < len(ids) && allowed && err == nil; i++ {
 			err = c.run(sqlfs.Statement{SQL: "DELETE FROM objects WHERE workspace = $1 AND hash = $2", Args: []any{workspace, ids[i][:]}})
 		}
-		if err != nil {
+		if err != nil || !shrink {
 			return err
 		}
 		return c.Exec("PRAGMA incremental_vacuum")
