@@ -153,6 +153,12 @@ func (r *run) admit(p *interp.Program) {
 	case int64(len(p.Args)) > b.Limits.Args:
 		b.Exceed(budget.Args)
 	}
+	if s.prepared && s.root().Traits().Database { // the workspace may have been deleted since the last run
+		if _, err := r.View.Root().Lstat(b.Context(), "/usr"); vfs.Missing(err) {
+			r.must(r.View.Rollback(b.Context()))
+			s.prepared = false
+		}
+	}
 	if !s.prepared {
 		r.must(makeDirectories(b.Context(), s.root(), s.mounts))
 		s.prepared = true

@@ -135,7 +135,9 @@ func expiry(t *testing.T, d *database) {
 	idle, read, busy := d.fresh(), d.fresh(), d.fresh()
 	tx, err := busy.Begin(ctx, nil)
 	must(t, err)
-	run(t, idle, "touch f")
+	shell := newShell(t, idle)
+	_, err = shell.Run(ctx, "touch f; v=1")
+	must(t, err)
 	run(t, read, "touch f")
 	for _, w := range []*sqlfs.Workspace{idle, read, busy} {
 		d.number(t, "UPDATE workspaces SET used_at = $2 WHERE name = $1", w.Name(), time.Now().Add(-48*time.Hour).UnixMilli())
@@ -145,5 +147,7 @@ func expiry(t *testing.T, d *database) {
 		t.Errorf("expired %v, %v", names, err)
 	}
 	must(t, tx.Rollback(ctx))
-	expect(t, idle, "ls", "")
+	if result, err := shell.Run(ctx, `touch new /tmp/new; ls; echo "[$v]"`); err != nil || result.Stdout+result.Stderr != "new\n[]\n" {
+		t.Errorf("a shell that outlived its workspace gave %+v, %v", result, err)
+	}
 }
