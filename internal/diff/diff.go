@@ -29,6 +29,8 @@ type Options struct {
 	// number of lines of context.
 	Horizon int
 	Minimal bool
+	// Unslid leaves the changes where the search found them, for a caller that places them itself.
+	Unslid bool
 }
 
 // Lines splits data into lines that keep their newlines. They share its bytes.
@@ -56,8 +58,10 @@ func Compare(m *budget.Meter, before, after [][]byte, o Options) []Change {
 	mark := m.Held()
 	a, b, kinds := number(m, before[head:len(before)-tail], after[head:len(after)-tail], o.Key)
 	markChanges(m, &a, &b, kinds, o.Minimal)
-	a.slide(m, &b)
-	b.slide(m, &a)
+	if !o.Unslid {
+		a.slide(m, &b)
+		b.slide(m, &a)
+	}
 	scratch := m.Held() - mark
 	defer m.Release(scratch)
 

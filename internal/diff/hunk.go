@@ -145,10 +145,15 @@ func (p *Printer) heading(text string) {
 	p.Out.PutLine(text)
 }
 
-// Unified writes a hunk as diff -u does. The heading, which may be empty, follows its ranges.
-func (p *Printer) Unified(h Hunk, heading string) {
+// Header writes the line with which a unified hunk starts.
+func (p *Printer) Header(h Hunk, heading string) {
 	p.Paint(p.RangeColor, "@@ -"+unifiedRange(h.Old, p.OldBase)+" +"+unifiedRange(h.New, p.NewBase)+" @@")
 	p.heading(heading)
+}
+
+// Unified writes a hunk as diff -u does. The heading, which may be empty, follows its ranges.
+func (p *Printer) Unified(h Hunk, heading string) {
+	p.Header(h, heading)
 	at := h.Old.Start
 	for _, c := range h.Changes {
 		p.Lines("", " ", p.Old[at:c.Old.Start])
