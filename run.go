@@ -201,6 +201,8 @@ func (r *run) Refused(path string, refusal *vfs.Refusal) {
 	r.notices.AddAbout(path, refusal.Reason)
 }
 
+func (r *run) DryRun() bool { return r.dry }
+
 func (r *run) Now() (time.Time, bool) {
 	if clock := r.shell.config.Clock; clock != nil {
 		return clock(), true

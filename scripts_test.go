@@ -9,6 +9,7 @@ import (
 
 	"github.com/whelk-sh/whelk"
 	"github.com/whelk-sh/whelk/command"
+	"github.com/whelk-sh/whelk/git"
 	"github.com/whelk-sh/whelk/internal/scripttest"
 	"github.com/whelk-sh/whelk/vfs/memfs"
 	"github.com/whelk-sh/whelk/yq"
@@ -17,6 +18,7 @@ import (
 // optional are the commands that an embedder opts into.
 func optional() []*command.Command {
 	return []*command.Command{
+		git.Command(git.Config{}),
 		yq.Command(),
 	}
 }

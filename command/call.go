@@ -50,6 +50,8 @@ type Shell interface {
 	Environ() []string
 	// Now returns the time, or false if the shell has no clock and nothing may reveal it.
 	Now() (time.Time, bool)
+	// DryRun reports whether the run's changes will be discarded. A command must then change nothing outside the sandbox.
+	DryRun() bool
 	// Notice lists a line in the run's notices, unless it reaches the run's output.
 	Notice(line string)
 	// Find reports why Start could not run a command, as vfs.ErrNotExist or vfs.ErrPermission, or nil if it could.

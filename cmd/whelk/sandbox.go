@@ -22,6 +22,7 @@ const workspace = "/workspace"
 // sandboxFlags say what a shell is granted.
 type sandboxFlags struct {
 	storeFlags
+	gitFlags
 	dir                     string
 	write, noClock          bool
 	allowWrite, mounts, env []string
@@ -37,6 +38,7 @@ func (f *sandboxFlags) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.mounts, "mount", nil, "show another directory or database, read-only: `PATH=SOURCE`")
 	f.storeFlags.declare(flags)
 	flags.StringArrayVar(&f.allowURLs, "allow-url", nil, "let curl and git read URLs that start with `PREFIX`; \"POST,PUT PREFIX\" allows more methods")
+	f.gitFlags.declare(flags)
 	flags.StringArrayVar(&f.env, "env", nil, "export `NAME=VALUE`")
 	flags.Func("limit", "set a limit, such as timeout=1s or memory=32MiB: `NAME=VALUE`", f.limits.Set)
 	flags.BoolVar(&f.noClock, "no-clock", false, "hide the time from the script")
@@ -77,7 +79,7 @@ func (f *sandboxFlags) open(ctx context.Context) (*sandbox, error) {
 		}
 		s.config.Env[name] = value
 	}
-	if err := errors.Join(f.openFiles(ctx, s), f.openWeb(s), exportTraces(ctx, s)); err != nil {
+	if err := errors.Join(f.openFiles(ctx, s), f.openWeb(s), f.openGit(s), exportTraces(ctx, s)); err != nil {
 		s.close()
 		return nil, err
 	}

@@ -53,6 +53,7 @@ func (h *host) Environ() []string {
 	return environ
 }
 
+func (h *host) DryRun() bool                { return h.run.Host.DryRun() }
 func (h *host) Now() (time.Time, bool)      { return h.run.Host.Now() }
 func (h *host) Notice(line string)          { h.run.Host.Notice(line) }
 func (h *host) Scheduler() *sched.Scheduler { return &h.run.Scheduler }

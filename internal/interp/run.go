@@ -35,6 +35,7 @@ type Host interface {
 	Advice(m *budget.Meter, name string) string
 	Disabled(name string) bool
 	Now() (time.Time, bool)
+	DryRun() bool
 	Notice(line string)
 }
 

@@ -157,7 +157,9 @@ func (g *git) passBlame(s *suspect, pending []*suspect) []*suspect {
 
 func (g *git) printBlame(result []blamed, lines [][]byte, path string) {
 	p := printer{git: g}
-	who := func(l blamed) string { return pick(g.has("--show-email"), "<"+p.mapped(l.Author).Email+">", p.mapped(l.Author).Name) }
+	who := func(l blamed) string {
+		return pick(g.has("--show-email"), "<"+p.mapped(l.Author).Email+">", p.mapped(l.Author).Name)
+	}
 	digits, authors, names, owns, renamed := pick(g.has("-l"), 39, 0), 0, 0, 0, g.has("--show-name")
 	for _, l := range result {
 		digits, authors = max(digits, len(g.Abbreviate(l.ID, g.number("--abbrev", 0)))), max(authors, units.Width(who(l)))

@@ -28,7 +28,9 @@ func (g *git) connect(name string, push bool) remote.Remote {
 	return remote.Connect(g.Session, g.network, g.url(name, push), cmp.Or(g.Root, g.Files.Dir), push)
 }
 
-func (g *git) defaultRemote() string { return cmp.Or(g.Config.Get("branch."+g.Branch()+".remote"), "origin") }
+func (g *git) defaultRemote() string {
+	return cmp.Or(g.Config.Get("branch."+g.Branch()+".remote"), "origin")
+}
 
 // findRef returns the ref of a listing that a short name stands for.
 func findRef(refs []repo.Ref, name string) (repo.Ref, bool) {

@@ -24,7 +24,7 @@ type graph struct {
 	fanned, collapsed    bool
 	rows                 []string // still to be printed
 	commitRow            int
-	isNew bool // no lane led to the commit
+	isNew                bool // no lane led to the commit
 }
 
 // advance lays out the rows of the next commit.

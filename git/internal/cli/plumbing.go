@@ -15,7 +15,9 @@ func (g *git) here(paths []string) *repo.Pathspec {
 	return g.Pathspec(pick(len(paths) == 0 && g.Prefix != "", []string{"."}, paths))
 }
 
-func (g *git) listed(path string) string { return pick(g.has("--full-name", "--full-tree"), g.quote(path), g.shown(path)) }
+func (g *git) listed(path string) string {
+	return pick(g.has("--full-name", "--full-tree"), g.quote(path), g.shown(path))
+}
 
 func (g *git) lsFiles() {
 	spec, ignored := g.here(g.operands()), g.has("--ignored")
@@ -74,7 +76,9 @@ func (g *git) listTree(tree object.ID, dir string, wanted []string) {
 		repo.RequireShort(path)
 		g.M.Step(32 * len(wanted))
 		leads := isTree && slices.ContainsFunc(wanted, func(w string) bool { return strings.HasPrefix(w, path+"/") })
-		within := slices.ContainsFunc(wanted, func(w string) bool { return w == "" || w == path || strings.HasPrefix(path, strings.TrimSuffix(w, "/")+"/") })
+		within := slices.ContainsFunc(wanted, func(w string) bool {
+			return w == "" || w == path || strings.HasPrefix(path, strings.TrimSuffix(w, "/")+"/")
+		})
 		descends := leads || isTree && within && g.has("-r")
 		if (leads || within) && (!descends || g.has("-t") || g.has("-d") && g.has("-r")) && (isTree || !g.has("-d")) {
 			size := ""

@@ -80,7 +80,9 @@ func (g *git) requireClean(action string, status int) {
 	}
 }
 
-func (g *git) autostashes() bool { return g.enabled("--autostash", g.Config.Bool("rebase.autostash", false)) }
+func (g *git) autostashes() bool {
+	return g.enabled("--autostash", g.Config.Bool("rebase.autostash", false))
+}
 
 func (g *git) startRebase(branch string, tip, upstream, onto object.ID, ontoName string) {
 	if g.Has(rebaseDir) || g.Has("rebase-apply") {
@@ -124,7 +126,9 @@ func (g *git) startRebase(branch string, tip, upstream, onto object.ID, ontoName
 	if stash := g.autostash(); !stash.IsZero() {
 		g.SetState(rebaseDir+"autostash", stash.String()+"\n")
 	}
-	if failure := fail.Catch(func() { g.switchTrees(g.TreeOf(g.Head()), g.TreeOf(onto), "checkout", 1, "error: could not detach HEAD") }); failure != nil {
+	if failure := fail.Catch(func() {
+		g.switchTrees(g.TreeOf(g.Head()), g.TreeOf(onto), "checkout", 1, "error: could not detach HEAD")
+	}); failure != nil {
 		g.endRebase()
 		panic(failure)
 	}
@@ -205,7 +209,9 @@ func (g *git) autosquash(steps []step) {
 		g.M.Step(8 * i)
 		at := slices.IndexFunc(steps[:i], func(t step) bool { return t.text == target })
 		if at < 0 {
-			at = slices.IndexFunc(steps[:i], func(t step) bool { return strings.HasPrefix(t.text, target) || strings.HasPrefix(t.id.String(), target) })
+			at = slices.IndexFunc(steps[:i], func(t step) bool {
+				return strings.HasPrefix(t.text, target) || strings.HasPrefix(t.id.String(), target)
+			})
 		}
 		if s.verb = verb; squashes(s) && target != "" && at >= 0 {
 			for at++; at < i && squashes(steps[at]); {

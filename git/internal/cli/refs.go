@@ -71,7 +71,10 @@ func (g *git) selectRefs(refs []repo.Ref, defaultOrder string) []repo.Ref {
 				keys[ref.Name] = padNumbers(keys[ref.Name])
 			}
 		}
-		slices.SortStableFunc(refs, func(a, b repo.Ref) int { g.M.Step(16); return strings.Compare(keys[a.Name], keys[b.Name]) * pick(descending, -1, 1) })
+		slices.SortStableFunc(refs, func(a, b repo.Ref) int {
+			g.M.Step(16)
+			return strings.Compare(keys[a.Name], keys[b.Name]) * pick(descending, -1, 1)
+		})
 	}
 	return refs
 }

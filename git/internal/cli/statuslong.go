@@ -154,7 +154,7 @@ func (r *report) printProgress() {
 		r.out.PutByte('\n')
 	}
 	if r.Has("BISECT_LOG") {
-		r.out.PutLine("You are currently bisecting, started from branch '" + strings.TrimSpace(r.State("BISECT_START")) + "'.")
+		r.out.PutLine("You are currently bisecting, started from branch '" + strings.TrimSpace(r.Repo.State("BISECT_START")) + "'.")
 		r.hint(`use "git bisect reset" to get back to the original branch`)
 		r.out.PutByte('\n')
 	}
@@ -182,7 +182,7 @@ func (r *report) printRebase(conflicts bool) {
 		list(todo[:min(len(todo), 2)])
 		r.hint(`use "git rebase --edit-todo" to view and edit`)
 	}
-	where := " branch '" + repo.ShortRef(strings.TrimSpace(r.State(rebaseDir+"head-name"))) + "' on '" + r.Short(r.stateID(rebaseDir+"onto")) + "'."
+	where := " branch '" + repo.ShortRef(strings.TrimSpace(r.Repo.State(rebaseDir+"head-name"))) + "' on '" + r.Short(r.stateID(rebaseDir+"onto")) + "'."
 	switch {
 	case conflicts:
 		r.out.PutLine("You are currently rebasing" + where)

@@ -140,7 +140,6 @@ func (s *subcommand) help() string {
 	return text
 }
 
-
 func names() (names []string) {
 	for _, s := range all() {
 		if !strings.Contains(s.name, " ") {

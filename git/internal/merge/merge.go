@@ -114,7 +114,9 @@ func (m *merger) at(path string) *slot {
 	return m.slots[path]
 }
 
-func (m *merger) label(side int) string { return [...]string{m.BaseLabel, m.OursLabel, m.TheirsLabel}[side] }
+func (m *merger) label(side int) string {
+	return [...]string{m.BaseLabel, m.OursLabel, m.TheirsLabel}[side]
+}
 
 func (m *merger) report(path, format string, args ...any) {
 	m.messages[path] = append(m.messages[path], fmt.Sprintf(format, args...))

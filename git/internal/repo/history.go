@@ -127,7 +127,7 @@ func (w *walker) simplify(n *node) {
 	for i, parent := range n.parents {
 		if w.TreesDiffer(w.TreeOf(parent), n.Tree, w.Paths) {
 			n.hidden = false
-		} else if !w.FullHistory && (!w.node(parent).excluded || slices.Contains(w.Exclude, parent)) {
+		} else if !w.FullHistory && (!w.node(parent).excluded || slices.Contains(w.Walk.Exclude, parent)) {
 			n.hidden, n.parents = true, n.parents[i:i+1]
 			return
 		}

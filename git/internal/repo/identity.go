@@ -21,7 +21,9 @@ const (
 	Committer Role = "Committer"
 )
 
-func (role Role) variable(what string) string { return "GIT_" + strings.ToUpper(string(role)) + "_" + what }
+func (role Role) variable(what string) string {
+	return "GIT_" + strings.ToUpper(string(role)) + "_" + what
+}
 
 // Person returns the name and address that are set for a role, either of which may be empty.
 func (r *Repo) Person(role Role) object.Signature {

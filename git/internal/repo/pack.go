@@ -74,7 +74,9 @@ func (f *blockFile) at(offset int64, n int) []byte {
 	return data[:n]
 }
 
-func (f *blockFile) uint32(offset int64) int64 { return int64(binary.BigEndian.Uint32(f.at(offset, 4))) }
+func (f *blockFile) uint32(offset int64) int64 {
+	return int64(binary.BigEndian.Uint32(f.at(offset, 4)))
+}
 
 type pack struct {
 	*Repo

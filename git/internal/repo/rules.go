@@ -17,8 +17,8 @@ type rules struct {
 	ignores    map[string][]*ignoreFile
 	attributes map[string][]attributeRule
 	local      []attributeRule
-	given ignore.List // on the command line
-	onlyGiven bool
+	given      ignore.List // on the command line
+	onlyGiven  bool
 	incoming   object.ID // a tree being checked out, whose attributes count
 }
 

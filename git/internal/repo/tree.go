@@ -135,7 +135,6 @@ type Change struct {
 	Status byte
 	// Score is the similarity of a rename, in percent.
 	Score int
-
 }
 
 // NewChange describes two versions of a path that differ.

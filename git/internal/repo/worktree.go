@@ -126,8 +126,8 @@ type Scan struct {
 	// EmptyDirectories lists those too, among whole directories.
 	EmptyDirectories bool
 	// Exact lists a directory whole only if all in it is alike and none is a repository, so that it can be removed.
-	Exact bool
-	SkipSubmodules   bool
+	Exact          bool
+	SkipSubmodules bool
 }
 
 // State is how the work tree differs from the index.
@@ -141,9 +141,9 @@ type scanner struct {
 	*Repo
 	Scan
 	State
-	seen []bool // by entry of the index
-	repositories int // met within the work tree
-	next int    // the entry that the walk is likely to meet next
+	seen         []bool // by entry of the index
+	repositories int    // met within the work tree
+	next         int    // the entry that the walk is likely to meet next
 }
 
 // Scan compares the work tree with the index, in one walk.

@@ -87,7 +87,9 @@ func (g Merger) Merge(m *budget.Meter, baseText, ourText, theirText []byte) (mer
 	return merged, clean
 }
 
-func endsInCRLF(lines [][]byte) bool { return len(lines) > 0 && bytes.HasSuffix(lines[0], []byte("\r\n")) }
+func endsInCRLF(lines [][]byte) bool {
+	return len(lines) > 0 && bytes.HasSuffix(lines[0], []byte("\r\n"))
+}
 
 // overlap groups the changes of both sides that touch in the base.
 func overlap(m *budget.Meter, ours, theirs [][]byte, mine, yours []diff.Change) (regions []region) {
