@@ -198,10 +198,11 @@ func (g *git) treeToCommit() object.ID {
 		requireUsed(spec)
 		return g.EditTree(head, edits)
 	}
-	for _, path := range g.Index().Unmerged() {
-		g.out.PutLine("U\t" + path)
+	if failure := fail.Catch(func() { g.requireResolved("Committing") }); failure != nil {
+		g.warn("%s", failure.Text)
+		g.out.PutLine("U\t" + strings.Join(g.Index().Unmerged(), "\nU\t"))
+		fail.With(failure.Status, "")
 	}
-	g.requireResolved("Committing")
 	return g.Index().Tree()
 }
 

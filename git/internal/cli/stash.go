@@ -197,6 +197,10 @@ func (g *git) stashApply() {
 	if g.name != "stash drop" {
 		unmerged := g.Index().Unmerged() != nil
 		failure = fail.Catch(func() { result = g.applyStash(id, g.has("--index") || g.name == "stash branch") })
+		if failure != nil && failure.Text != "" && !failure.Loud {
+			g.warn("%s", failure.Text)
+			failure.Text = ""
+		}
 		if !g.quiet && !unmerged {
 			g.printMessages(result)
 			g.invoke("status")
