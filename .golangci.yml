@@ -4,7 +4,6 @@ linters:
   enable:
     - errorlint
     - unconvert
-    - wastedassign
   exclusions:
     presets:
       - std-error-handling

@@ -94,6 +94,7 @@ type Shell struct {
 	stored   []byte // the state as Root has it
 	prepared bool   // Root has the sandbox's directories
 	programs programFS
+	usual    [5]files.Mount
 }
 
 // New returns a shell. It touches no store until the first run.
@@ -140,7 +141,7 @@ func (s *Shell) mount() error {
 	if s.prepared = root == nil && len(s.config.Mounts) == 0; root == nil {
 		root = skeleton().Fork()
 	}
-	s.mounts = append(make([]files.Mount, 0, 5+len(s.config.Mounts)),
+	s.mounts = append(s.usual[:0],
 		files.Mount{Path: "/usr/bin", FS: &s.programs}, files.Mount{Path: "/bin", FS: &s.programs},
 		files.Mount{Path: "/dev", FS: deviceFS{}}, files.Mount{Path: "/", FS: root})
 	if s.config.FS != nil {

@@ -129,7 +129,7 @@ func TestTreeOperationsReadNoBodies(t *testing.T) {
 }
 
 func TestAppendingIsLinear(t *testing.T) {
-	for _, body := range []string{"s+=abcdefgh", `s="$s$i,"`, "a+=($i)", "echo $i >> f", "a[i]=$(echo $i)", "m[k$i]=1"} {
+	for _, body := range []string{"s+=abcdefgh", `s="$s$i,"`, "a+=($i)", "echo $i >> f", "a[i]=$(echo $i)", "m[k$i]=1", "a[99999 - i]=1", "q+=(1 2); unset q[$i]"} {
 		steps := func(n int) int64 {
 			return newShell(t, whelk.Config{}).run(fmt.Sprintf("declare -A m; for ((i = 0; i < %d; i++)); do %s; done", n, body)).Usage.Steps
 		}

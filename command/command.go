@@ -8,6 +8,7 @@
 package command
 
 import (
+	"errors"
 	"sync"
 )
 
@@ -121,9 +122,9 @@ func (d *typed[T]) run(c *Call) int {
 	}
 	options := new(T)
 	var err error
-	switch {
-	case d.Syntax == Verbatim:
-	case d.Syntax == Raw:
+	switch d.Syntax {
+	case Verbatim:
+	case Raw:
 		if len(c.Args) == 1 && c.Args[0] == "--help" {
 			err = errHelp
 		}
@@ -136,10 +137,11 @@ func (d *typed[T]) run(c *Call) int {
 	if err == nil {
 		err = d.Run(c, options)
 	}
-	switch err { //nolint:errorlint // neither is ever wrapped
-	case errHelp:
+	switch {
+	case err == nil:
+	case errors.Is(err, errHelp):
 		c.Stdout.PutString(d.manual().Help(c.Name))
-	case errVersion:
+	case errors.Is(err, errVersion):
 		c.Stdout.PutLine(c.Name + " (whelk)")
 	default:
 		c.Report(err)

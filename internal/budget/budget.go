@@ -149,13 +149,13 @@ func (b *Budget) refuel() {
 
 // Check ends the run if it has been stopped or cancelled, or is past its deadline.
 func (b *Budget) Check() {
-	if stop := b.Poll(); stop != nil {
-		panic(stop)
+	if b.Poll(); b.stop != nil {
+		panic(b.stop)
 	}
 }
 
 // Poll is Check without the panic.
-func (b *Budget) Poll() *Stop {
+func (b *Budget) Poll() {
 	switch {
 	case b.stop != nil:
 	case b.parent.Err() != nil:
@@ -163,29 +163,29 @@ func (b *Budget) Poll() *Stop {
 	case b.pauses == 0 && time.Until(b.deadline) <= 0, b.ctx != nil && b.ctx.Err() != nil:
 		b.halt(&Stop{Limit: Timeout, Value: b.Limits.describe(Timeout)})
 	}
-	return b.stop
 }
 
 // Stopped returns why the run is ending, or nil.
 func (b *Budget) Stopped() *Stop { return b.stop }
 
 // halt keeps the first reason, and empties the slice so that the next step of any task meets it.
-func (b *Budget) halt(stop *Stop) *Stop {
+func (b *Budget) halt(stop *Stop) {
 	if b.stop == nil {
 		b.stop = stop
 		b.granted, b.fuel = b.granted-b.fuel, 0
 	}
-	return b.stop
 }
 
 // Exceed ends the run at the named limit.
 func (b *Budget) Exceed(name Name) {
-	panic(b.halt(&Stop{Limit: name, Value: b.Limits.describe(name)}))
+	b.halt(&Stop{Limit: name, Value: b.Limits.describe(name)})
+	panic(b.stop)
 }
 
 // Abort ends the run for a fault of the host, which Run returns as its error.
 func (b *Budget) Abort(fault error) {
-	panic(b.halt(&Stop{Fault: fault}))
+	b.halt(&Stop{Fault: fault})
+	panic(b.stop)
 }
 
 // Halt is Abort for a caller that must not be unwound. The run ends at its next step.

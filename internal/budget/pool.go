@@ -53,7 +53,8 @@ func (b *Budget) drawFromPool() {
 	more := b.memory - b.pooled + poolGrain
 	if b.pool.memory.Add(more) > b.pool.maxMemory {
 		b.pool.memory.Add(-more)
-		panic(b.halt(&Stop{Limit: Memory, Value: strconv.FormatInt(b.pool.maxMemory, 10) + " (shared by all shells)"}))
+		b.halt(&Stop{Limit: Memory, Value: strconv.FormatInt(b.pool.maxMemory, 10) + " (shared by all shells)"})
+	panic(b.stop)
 	}
 	b.pooled += more
 }

@@ -93,10 +93,10 @@ func (v *View) route(path string) (*mount, string) {
 		}
 		m.tx = tx
 	}
-	switch {
-	case m.Path == "/":
+	switch m.Path {
+	case "/":
 		return m, path
-	case m.Path == path:
+	case path:
 		return m, "/"
 	}
 	return m, path[len(m.Path):]
@@ -123,6 +123,9 @@ func (v *View) holdsMount(path string) bool {
 func (v *View) screen(path string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if _, bare := err.(vfs.Errno); bare { //nolint:errorlint // the usual case, which needs no more
+		return err
 	}
 	err = screen(v.budget, err)
 	if refusal, ok := errors.AsType[*vfs.Refusal](err); ok {

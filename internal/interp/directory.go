@@ -38,7 +38,8 @@ func cd(sh *Shell, f *flags, args []string) int {
 	var dir string
 	announce := len(args) == 1 && args[0] == "-"
 	if len(args) == 0 || announce {
-		name, set := [...]vars.Name{nameHome, nameOldPWD}[len(args)], false
+		var set bool
+		name := [...]vars.Name{nameHome, nameOldPWD}[len(args)]
 		if dir, set = sh.lookup(name).Text(); !set {
 			return sh.complain("cd: %s not set", name.Text)
 		}

@@ -54,6 +54,12 @@ func (sh *Shell) expandText(w *syntax.Word) string {
 }
 
 func (sh *Shell) expandAs(w *syntax.Word, m mode) string {
+	if len(w.Parts) == 1 && w.Parts[0].Kind == syntax.Variable && m == asText {
+		if v := sh.vars.Get(w.Parts[0].Name); v.IsScalar() && !v.Is(vars.Reference|vars.Computed) {
+			text, _ := v.Text()
+			return text
+		}
+	}
 	e := sh.expander(m)
 	e.parts(w.Parts)
 	return e.text()

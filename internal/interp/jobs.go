@@ -13,37 +13,45 @@ import (
 
 // job is a subshell on a task of its own.
 type job struct {
-	shell  *Shell // nil once it has ended
-	task   *sched.Task
-	pid    int
-	status int
-	number int // in the table that jobs prints; 0 if it is not, or no longer, listed
-	text   string
-	ended  int // orders the jobs that have ended
-	waited bool
+	shell      *Shell // nil once it has ended
+	task       sched.Task
+	stage      syntax.Command // what it runs, unless it has a body
+	body, done func()
+	pid        int
+	status     int
+	number     int // in the table that jobs prints; 0 if it is not, or no longer, listed
+	text       string
+	ended      int // orders the jobs that have ended
+	waited     bool
 }
 
 // spawn starts body as the life of a subshell. Done may be nil.
-func (sh *Shell) spawn(body, done func()) *job {
-	j := &job{shell: sh, pid: sh.pid, status: sched.Kill.Status()}
-	r := sh.run
-	j.task = r.Scheduler.Go(func() {
-		defer func() {
-			r.lastEnded++
-			if j.shell, j.ended = nil, r.lastEnded; done != nil {
-				done()
-			}
-		}()
-		j.status = sh.contain(func() {
-			r.Scheduler.Checkpoint()
-			body()
-		})
-	})
-	sh.task = j.task
+func (sh *Shell) spawn(body, done func()) *job { return sh.launch(&job{body: body, done: done}) }
+
+func (sh *Shell) launch(j *job) *job {
+	j.shell, j.pid, j.status, sh.task = sh, sh.pid, sched.Kill.Status(), &j.task
+	sh.run.Scheduler.Add(&j.task, j)
 	return j
 }
 
-func (j *job) Task() *sched.Task { return j.task }
+func (j *job) Run() {
+	sh, r := j.shell, j.shell.run
+	defer func() {
+		r.lastEnded++
+		if j.shell, j.body, j.ended = nil, nil, r.lastEnded; j.done != nil {
+			j.done()
+		}
+	}()
+	j.status = sh.contain(func() {
+		if r.Scheduler.Checkpoint(); j.body != nil {
+			j.body()
+		} else {
+			sh.runStage(j.stage)
+		}
+	})
+}
+
+func (j *job) Task() *sched.Task { return &j.task }
 
 func (j *job) Wait() int {
 	j.task.Wait()

@@ -14,7 +14,8 @@ type value struct {
 	text   string
 	list   []string
 	set    bool
-	spread byte // '@' or '*'
+	spread byte // '@' or '*', or '#' if only the count of the list was wanted
+	count  int
 
 	place      place // without a name for a special parameter
 	positional bool
@@ -79,8 +80,8 @@ func (sh *Shell) fetch(x *syntax.Expansion, keys bool) value {
 		return result
 	case keys:
 		result.list = sh.keys(sh.variable(p.name))
-	case x.Length && sh.variable(p.name).IsSet() && sh.variable(p.name).Map != nil: // only their number is wanted
-		return value{text: strconv.Itoa(sh.variable(p.name).Map.Len()), set: true, spread: '#'}
+	case x.Length && sh.variable(p.name).IsSet():
+		return value{count: sh.variable(p.name).Len(), set: true, spread: '#'}
 	default:
 		result.list = sh.elements(sh.variable(p.name))
 	}
@@ -206,7 +207,7 @@ func (e *expander) length(v *value, quoted bool) {
 	case 0:
 		e.addNumber(int64(e.sh.characters(v.text)), quoted)
 	case '#':
-		e.emit(v.text, quoted)
+		e.addNumber(int64(v.count), quoted)
 	default:
 		e.addNumber(int64(len(v.list)), quoted)
 	}

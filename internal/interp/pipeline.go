@@ -69,7 +69,9 @@ func (sh *Shell) runStages(stages []syntax.Command) {
 			child.assignDescriptor(1, &p.write)
 			input, pipes = &p.read, append(pipes, p)
 		}
-		jobs = append(jobs, child.spawn(func() { child.runStage(stage) }, nil))
+		j := sh.run.spare.jobs.take()
+		*j = job{stage: stage}
+		jobs = append(jobs, child.launch(j))
 	}
 	// Bash opens a later stage's output before an earlier one gets to read, as in `sort f | tee f`.
 	if slices.ContainsFunc(stages[1:], opensOutput) {
@@ -80,6 +82,11 @@ func (sh *Shell) runStages(stages []syntax.Command) {
 	}
 	for i, j := range jobs {
 		statuses[i] = j.Wait()
+	}
+	for _, j := range jobs {
+		if !sh.outlived { // or a job that a stage started may still refer to its task
+			sh.run.spare.jobs.put(j)
+		}
 	}
 	for _, p := range pipes {
 		if p.read.users == 0 && p.write.users == 0 {

@@ -1,7 +1,6 @@
 package interp
 
 import (
-	"bytes"
 	"math"
 	"slices"
 	"strconv"
@@ -87,9 +86,13 @@ func read(sh *Shell, f *flags, names []string) int {
 		if r.complete = len(line) > 0 && line[len(line)-1] == delimiter; r.complete {
 			line = line[:len(line)-1]
 		}
-		if r.text = stream.String(line); len(names) > 1 || f.has('a') || bytes.IndexByte(line, 0) >= 0 {
-			r.text = withoutNULText(sh.keep(line)) // assigning may let another task read
-		}
+		// It is copied, since assigning may let another task read.
+		e := sh.expander(asText)
+		defer e.drop()
+		e.room(len(line))
+		sh.scratch = append(sh.scratch, line...)
+		sh.scratch = sh.scratch[:e.start+len(withoutNULs(sh.scratch[e.start:]))]
+		r.text = e.view()
 	} else {
 		r = sh.readCharacters(in, f, delimiter, limit)
 	}
@@ -156,6 +159,9 @@ type cutter struct {
 }
 
 func (c *cutter) isEscaped(at int) bool {
+	if c.escaped == nil {
+		return false
+	}
 	_, found := slices.BinarySearch(c.escaped, at)
 	return found
 }

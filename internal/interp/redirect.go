@@ -65,9 +65,13 @@ func (sh *Shell) redirect(r *syntax.Redirect, saved []descriptor) (_ []descripto
 		if !ok {
 			return saved, false
 		}
-		number, err := strconv.ParseUint(strings.TrimSuffix(target, "-"), 10, 31)
-		switch {
-		case operator[len(operator)-1] != '&':
+		if operator[len(operator)-1] != '&' {
+			if d = sh.openTarget(operator, target); d == nil {
+				return saved, false
+			}
+			break
+		}
+		switch number, err := strconv.ParseUint(strings.TrimSuffix(target, "-"), 10, 31); {
 		case target == "-":
 			return sh.closeDescriptor(r, fd, saved)
 		case err == nil:
@@ -78,17 +82,14 @@ func (sh *Shell) redirect(r *syntax.Redirect, saved []descriptor) (_ []descripto
 			if strings.HasSuffix(target, "-") && int(number) != fd {
 				moved = int(number)
 			}
-			operator = ""
 		case operator == ">&" && fd == 1 && r.Variable == "":
 			operator = "&>"
-		default:
-			sh.complain("%s: ambiguous redirect", target)
-			return saved, false
-		}
-		if operator != "" {
 			if d = sh.openTarget(operator, target); d == nil {
 				return saved, false
 			}
+		default:
+			sh.complain("%s: ambiguous redirect", target)
+			return saved, false
 		}
 	}
 	if r.Variable != "" {

@@ -144,7 +144,7 @@ func (sh *Shell) assignTemporary(a *syntax.Assignment) (vars.Name, bool) {
 func (sh *Shell) popScope(scope int32, names []vars.Name) {
 	for _, name := range names {
 		for v := sh.vars.Get(name); v != nil && v.Scope >= scope; v = sh.vars.Get(name) {
-			sh.vars.Pop(name)
+			sh.vars.Leave(name)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 type Spare struct {
 	arena    syntax.Arena
 	shells   freeList[Shell]
+	jobs     freeList[job]
 	pipes    freeList[pipe]
 	captures freeList[capture]
 	calls    freeList[command.Call]

@@ -33,7 +33,7 @@ func (s Signal) Status() int { return 128 + int(s) }
 type Task struct {
 	scheduler *Scheduler
 	parent    *Task
-	body      func()
+	body      Runner
 	co        *coroutine
 	carrier   *Task // whose stack it runs on; nil until it starts
 	guest     *Task // that is running on top of it
@@ -83,14 +83,27 @@ func (s *Scheduler) Current() *Task { return s.current }
 
 // Go adds a task, which starts when those before it have parked. It always starts, so that its deferred calls run.
 func (s *Scheduler) Go(body func()) *Task {
+	t := new(Task)
+	s.Add(t, runnerFunc(body))
+	return t
+}
+
+// Runner is the work of a task.
+type Runner interface{ Run() }
+
+type runnerFunc func()
+
+func (f runnerFunc) Run() { f() }
+
+// Add is Go for a task that is part of something else.
+func (s *Scheduler) Add(t *Task, body Runner) {
 	if int64(len(s.live)) >= s.budget.Limits.Jobs {
 		s.budget.Exceed(budget.Jobs)
 	}
 	s.budget.Hold(stackCharge)
-	t := &Task{scheduler: s, parent: s.current, body: body}
+	*t = Task{scheduler: s, parent: s.current, body: body}
 	s.live = append(s.live, t)
 	t.Wake()
-	return t
 }
 
 func (t *Task) run() {
@@ -111,7 +124,7 @@ func (t *Task) run() {
 		})
 		t.waiters.WakeAll()
 	}()
-	t.body()
+	t.body.Run()
 }
 
 func (t *Task) cancelWaits() {

@@ -8,14 +8,14 @@ import (
 	"github.com/whelk-sh/whelk/internal/vars"
 )
 
-func sequence(commands []Command) Command {
+func (p *parser) sequence(commands []Command) Command {
 	switch len(commands) {
 	case 0:
 		return nil
 	case 1:
 		return commands[0]
 	}
-	return &Sequence{slices.Clone(commands)}
+	return &Sequence{p.lists.copyOf(commands)}
 }
 
 // lineCommands reads to the end of the text.
@@ -35,7 +35,7 @@ func (p *parser) lineCommands(lines []Line) []Line {
 		}
 		p.accept("\n")
 		p.readHeredocs()
-		lines = append(lines, Line{sequence(commands), p.source[start:p.pos]})
+		lines = append(lines, Line{p.sequence(commands), p.source[start:p.pos]})
 	}
 }
 
@@ -67,7 +67,7 @@ func (p *parser) list() Command {
 			break
 		}
 	}
-	return sequence(commands)
+	return p.sequence(commands)
 }
 
 // body reads a list that may not be empty, and then the reserved word that closes it, if one is given.
@@ -118,7 +118,7 @@ func (p *parser) pipeline() Command {
 	if !prefixed && (p.peek(0) != '|' || p.at("||")) {
 		return first
 	}
-	stages := append(make([]Command, 0, 4), first)
+	stages := append(make([]Command, 0, 8), first)
 	for p.peek(0) == '|' && !p.at("||") {
 		if p.pos++; p.accept("&") {
 			last := &stages[len(stages)-1]
@@ -127,7 +127,9 @@ func (p *parser) pipeline() Command {
 		p.newlines()
 		stages = append(stages, p.command())
 	}
-	return &Pipeline{Line: p.line(), Stages: stages, Negated: negated, Timed: timed, POSIX: posix}
+	c := p.pipelines.one()
+	*c = Pipeline{Line: p.line(), Stages: p.lists.copyOf(stages), Negated: negated, Timed: timed, POSIX: posix}
+	return c
 }
 
 func (p *parser) redirected(c Command, r *Redirect) Command {
@@ -194,7 +196,7 @@ func declares(name string) bool {
 
 func (p *parser) simple() Command {
 	start, end := p.pos, p.pos
-	c := p.arena.simple()
+	c := p.simples.one()
 	c.Line = p.line()
 	words := make([]*Word, 0, 8)
 	for ; ; p.blanks() {
@@ -221,7 +223,7 @@ func (p *parser) simple() Command {
 	case p.peek(0) == '(':
 		p.unexpected("")
 	}
-	c.Words, c.Text = p.arena.list(words), p.source[start:end]
+	c.Words, c.Text = p.wordLists.copyOf(words), p.source[start:end]
 	p.script.Commands = append(p.script.Commands, c)
 	return c
 }
@@ -340,7 +342,9 @@ func (p *parser) assignmentAfter(length int) *Assignment {
 		return nil
 	}
 	p.charge(96)
-	return &Assignment{Subscript: subscript, Append: appending}
+	a := p.assignments.one()
+	a.Subscript, a.Append = subscript, appending
+	return a
 }
 
 // redirect reads one if there is one at the place.
@@ -373,7 +377,8 @@ func (p *parser) redirect() *Redirect {
 	}
 	p.pos += len(operator)
 	p.charge(96)
-	r := &Redirect{Operator: operator, FD: fd, Variable: variable}
+	r := p.redirects.one()
+	r.Operator, r.FD, r.Variable = operator, fd, variable
 	if p.blanks(); p.peek(0) == 0 {
 		p.fail("syntax error near unexpected token `newline' (expected a file name)")
 	}
@@ -391,6 +396,9 @@ func (p *parser) redirect() *Redirect {
 
 // Delimiter returns a here-document's delimiter without its quotes, and whether it had any.
 func (r *Redirect) Delimiter() (delimiter string, quoted bool) {
+	if r.Target.Plain && r.Target.Value == r.Target.Text {
+		return r.Target.Text, false
+	}
 	var text []byte
 	word, quote := r.Target.Text, byte(0)
 	for i := 0; i < len(word); i++ {
@@ -445,7 +453,7 @@ func (p *parser) heredocWord() (w *Word) {
 }
 
 func (p *parser) heredocBody(delimiter string, quoted, stripTabs bool) string {
-	var body []byte
+	body := make([]byte, 0, 128)
 	opened := p.line() - 1
 	for p.pos < len(p.source) {
 		start := len(body)

@@ -12,8 +12,9 @@ func isSpecialParameter(c byte) bool {
 	return '0' <= c && c <= '9' || c != 0 && strings.IndexByte("@*#?-$!", c) >= 0
 }
 
-func newExpansion(name string) *Expansion {
-	e := &Expansion{Name: vars.NameOf(name), Position: -1}
+func (p *parser) newExpansion(name string) *Expansion {
+	e := p.expansions.one()
+	e.Name, e.Position = vars.NameOf(name), -1
 	if '0' <= name[0] && name[0] <= '9' {
 		position, _ := strconv.ParseInt(name, 10, 32)
 		e.Position = int(min(position, math.MaxInt32))
@@ -23,14 +24,14 @@ func newExpansion(name string) *Expansion {
 
 // nameLength is the length of the parameter's name at an offset from the place, or 0.
 func (p *parser) nameLength(offset int) int {
-	rest := p.source[min(p.pos+offset, len(p.source)):]
-	if digits := len(rest) - len(strings.TrimLeft(rest, "0123456789")); digits > 0 {
-		return digits
+	digits := 0
+	for '0' <= p.peek(offset+digits) && p.peek(offset+digits) <= '9' {
+		digits++
 	}
-	if isSpecialParameter(p.peek(offset)) {
-		return 1
+	if digits > 0 || isSpecialParameter(p.peek(offset)) {
+		return max(digits, 1)
 	}
-	return vars.NameLength(rest)
+	return vars.NameLength(p.source[min(p.pos+offset, len(p.source)):])
 }
 
 // subscript reads [ … ].
@@ -52,10 +53,11 @@ func (p *parser) subscript() *Word {
 func (p *parser) braced(c context, start int) Part {
 	saved := p.save()
 	p.pos++
+	if n := vars.NameLength(p.source[p.pos:]); n > 0 && p.peek(n) == '}' {
+		p.pos += n + 1
+		return Part{Kind: Variable, Quoted: c.quoted, Name: vars.NameOf(p.source[saved.pos+1:][:n])}
+	}
 	if e := p.expansion(c); e != nil && p.accept("}") {
-		if e.Operator == "" && !e.Length && !e.Indirect && e.Subscripts == nil && vars.IsNameStart(e.Name.Text[0]) {
-			return Part{Kind: Variable, Quoted: c.quoted, Name: e.Name}
-		}
 		p.charge(128)
 		return Part{Kind: Parameter, Quoted: c.quoted, Parameter: e}
 	}
@@ -88,7 +90,7 @@ func (p *parser) expansion(c context) *Expansion {
 	if n == 0 {
 		return nil
 	}
-	e := newExpansion(p.source[p.pos : p.pos+n])
+	e := p.newExpansion(p.source[p.pos : p.pos+n])
 	e.Length, e.Indirect = length, indirect
 	for p.pos += n; p.accept("\\\n"); {
 		p.meter.Step(1)
@@ -111,7 +113,7 @@ func (p *parser) expansion(c context) *Expansion {
 		return e
 	}
 	for _, operator := range expansionOperators {
-		if p.accept(operator) {
+		if operator[0] == p.peek(0) && p.accept(operator) {
 			e.Operator = operator
 			return p.operands(e, c)
 		}

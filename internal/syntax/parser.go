@@ -33,8 +33,8 @@ func (e *Error) Error() string {
 
 // build is what the parsers of one script share.
 type build struct {
-	meter                 *budget.Meter
-	arena                 *Arena
+	meter *budget.Meter
+	nodes
 	script                Script
 	patterns, expressions []*Word
 	depth                 int
@@ -54,20 +54,15 @@ func Parse(m *budget.Meter, source string, line int) (*Script, *Error) {
 	return (*Arena)(nil).Parse(m, source, line)
 }
 
-// Parse is the function Parse, for a tree that lasts until Recycle.
+// Parse is the function Parse, for a tree that lasts until Recycle. The arena may be nil.
 func (a *Arena) Parse(m *budget.Meter, source string, line int) (script *Script, err *Error) {
 	var b *build
-	if a == nil {
-		b = new(build)
-	} else {
+	if a != nil && !strings.Contains(source, "()") { // a function would keep all of the arena alive
 		b = &a.build
+	} else {
+		b = new(build)
 	}
-	// A function would keep all of the nodes alive, so a script that may well define one has its own.
-	if b.meter = m; a != nil && !strings.Contains(source, "()") {
-		if b.arena = a; a.nodes == nil {
-			a.nodes = new(nodes)
-		}
-	}
+	b.meter = m
 	defer catch(&err)
 	p := parser{build: b, source: source, lines: line}
 	if i := strings.IndexByte(source, 0); i >= 0 {

@@ -33,9 +33,7 @@ type builder struct {
 }
 
 func (b *builder) add(part Part) {
-	if b.finishLiteral(); len(b.Parts) == 1 {
-		b.Parts = append(make([]Part, 0, 4), b.Parts[0])
-	}
+	b.finishLiteral()
 	b.Parts = append(b.Parts, part)
 }
 
@@ -59,7 +57,9 @@ func (p *parser) literal(b *builder, text string, quoted bool) {
 }
 
 func (p *parser) part(b *builder, part Part) {
-	p.charge(partSize)
+	if p.charge(partSize); len(b.Parts) == cap(b.Parts) {
+		b.Parts = append(p.build.parts.take(2*len(b.Parts) + 2)[:0], b.Parts...)
+	}
 	b.add(part)
 }
 
@@ -85,7 +85,7 @@ func (p *parser) requiredWord(expected string) *Word {
 // scan reads a word, which may be empty, up to where its context ends it.
 func (p *parser) scan(c context) *Word {
 	p.charge(192)
-	b := builder{Word: p.arena.word(), start: p.pos}
+	b := builder{Word: p.words.one(), start: p.pos}
 	b.Parts = b.first[:0]
 	p.parts(&b, c)
 	b.finishLiteral()
@@ -297,7 +297,7 @@ func (p *parser) dollar(b *builder, c context, start int) {
 	case char == '"' && quotes:
 		return
 	case isSpecialParameter(char):
-		part.Kind, part.Parameter = Parameter, newExpansion(p.source[p.pos:p.pos+1])
+		part.Kind, part.Parameter = Parameter, p.newExpansion(p.source[p.pos:p.pos+1])
 		p.pos++
 	default:
 		p.literal(b, "$", c.quoted)
@@ -377,6 +377,6 @@ func (p *parser) backquotes(b *builder, c context, start int) {
 	for _, each := range inner.lineCommands(nil) {
 		commands = append(commands, each.Command)
 	}
-	p.part(b, Part{Kind: Substitution, Quoted: c.quoted, Body: sequence(commands)})
+	p.part(b, Part{Kind: Substitution, Quoted: c.quoted, Body: p.sequence(commands)})
 	p.depth--
 }

@@ -35,6 +35,7 @@ type Table struct {
 	generation uint64
 	payer      uint64 // marks the variables that count in held
 	held       int
+	spare      *Variable // those that scopes have ended with, linked by Outer
 }
 
 // Frozen is a table that no longer changes. Any number of shells may start from one.
@@ -206,7 +207,14 @@ func (t *Table) Push(name Name, scope int32) *Variable {
 	} else {
 		name.Text = clone(name.Text)
 	}
-	*slot = &Variable{Name: name, Scope: scope, Outer: *slot, generation: t.generation, payer: t.payer}
+	v := t.spare
+	if v == nil {
+		v = new(Variable)
+	} else {
+		t.spare = v.Outer
+	}
+	*v = Variable{Name: name, Scope: scope, Outer: *slot, generation: t.generation, payer: t.payer}
+	*slot = v
 	return *slot
 }
 
@@ -215,6 +223,15 @@ func (t *Table) Pop(name Name) {
 	if v := t.Get(name); v != nil {
 		t.forget(v)
 		*t.slot(name) = v.Outer
+	}
+}
+
+// Leave is Pop at the end of a scope, when nothing refers to the variable any more.
+func (t *Table) Leave(name Name) {
+	v := t.Get(name)
+	if t.Pop(name); t.Owns(v) {
+		*v = Variable{Outer: t.spare}
+		t.spare = v
 	}
 }
 

@@ -89,6 +89,17 @@ func (v *Variable) Number() (int64, bool) {
 	return ParseInt(v.text)
 }
 
+// Len is the number of elements of a variable that is set.
+func (v *Variable) Len() int {
+	switch {
+	case v.Array != nil:
+		return v.Array.Len()
+	case v.Map != nil:
+		return v.Map.Len()
+	}
+	return 1
+}
+
 // OnlyNumber returns a value that arithmetic assigned, which can be formatted without making a string.
 func (v *Variable) OnlyNumber() (int64, bool) { return v.number, v.state == hasNumber }
 

@@ -52,7 +52,15 @@ var comm = command.Define(command.Spec[commOptions]{
 			column := o.putNext(c, &sides)
 			counts[column]++
 			for i := range sides {
-				if s := &sides[i]; column != 1-i && s.advance(c) && o.applies() && !s.disordered && bytes.Compare(s.previous, s.line) > 0 {
+				s := &sides[i]
+				if column == 1-i {
+					continue
+				}
+				// The last pair is looked at again at the end, since a line may have been unpaired meanwhile.
+				if s.advance(c) {
+					s.descends = bytes.Compare(s.previous, s.line) > 0
+				}
+				if s.descends && o.applies() && !s.disordered {
 					c.Errorf("file %d is not in sorted order", i+1)
 					if s.disordered = true; o.always {
 						return nil
@@ -96,6 +104,7 @@ type side struct {
 	number            int
 	delimiter         byte
 	ended, disordered bool
+	descends          bool // its latest two lines
 }
 
 func openSides(c *command.Call, delimiter byte) (sides [2]side, err error) {
