@@ -21,6 +21,7 @@ var suites = map[string]func(only *regexp.Regexp){
 	"shells":       shells,
 	"commands":     commands,
 	"capabilities": capabilities,
+	"git":          gitSuite,
 	"interfaces":   interfaces,
 	"store":        store,
 }

@@ -220,6 +220,7 @@ func (g *git) clone() {
 		fail.Fatal("destination path '%s' already exists and is not an empty directory.", target)
 	}
 	isPath := !strings.Contains(url, ":")
+	remote.RequirePlain(url)
 	if isPath {
 		if !g.Exists(url) && !g.Exists(url+".git") {
 			fail.Fatal("repository '%s' does not exist", url)

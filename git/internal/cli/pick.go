@@ -79,7 +79,7 @@ func (g *git) picking() (action string, at object.ID) {
 func (g *git) replay(c *object.Commit, parent object.ID, reverse bool, side string, status int, trailer string) merge.Result {
 	label := g.Short(c.ID) + " (" + firstLine(c.Message) + ")"
 	how, from, to := g.merger(side, "HEAD", label), g.TreeOf(parent), c.Tree
-	if how.BaseLabel = "parent of " + label; reverse {
+	if how.BaseLabel = pick(parent.IsZero(), "(empty tree)", "parent of "+label); reverse {
 		how.BaseLabel, how.TheirsLabel, from, to = label, how.BaseLabel, to, from
 	}
 	ours := g.Index().Tree()

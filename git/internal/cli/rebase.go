@@ -113,6 +113,7 @@ func (g *git) startRebase(branch string, tip, upstream, onto object.ID, ontoName
 			fail.Error("nothing to do")
 		}
 	}
+	named := onto
 	for len(steps) > 0 && steps[0].verb == "pick" && g.follows(steps[0].id, onto) && !g.has("--force-rebase") {
 		g.SetState(rebaseDir+"done", g.State(rebaseDir+"done")+spellSteps(steps[:1], object.ID.String))
 		onto, steps = steps[0].id, steps[1:]
@@ -133,7 +134,7 @@ func (g *git) startRebase(branch string, tip, upstream, onto object.ID, ontoName
 		panic(failure)
 	}
 	for _, file := range [][2]string{
-		{"head-name", pick(branch == "", "detached HEAD", repo.Heads+branch)}, {"orig-head", tip.String()}, {"interactive", ""}, {"onto", onto.String()},
+		{"head-name", pick(branch == "", "detached HEAD", repo.Heads+branch)}, {"orig-head", tip.String()}, {"interactive", ""}, {"onto", cmp.Or(named, onto).String()},
 		{"whelk-options", g.value("-X") + pick(g.quiet, " quiet", "") + pick(g.has("--force-rebase"), " force", "")},
 	} {
 		g.SetState(rebaseDir+file[0], file[1]+"\n")

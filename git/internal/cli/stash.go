@@ -57,7 +57,7 @@ func (g *git) createStash(message string, spec *repo.Pathspec, untracked []strin
 	}
 	branch, staged := cmp.Or(g.Branch(), "(no branch)")+": ", g.Index().Tree()
 	parents := []object.ID{head, commit("index on "+branch+g.oneline(head)+"\n", staged, nil, head)}
-	if untracked != nil {
+	if g.has("--include-untracked", "--all") {
 		parents = append(parents, commit("untracked files on "+branch+g.oneline(head)+"\n", repo.EmptyTree, untracked))
 	}
 	var paths []string
@@ -153,6 +153,9 @@ func (g *git) applyStash(id object.ID, withIndex bool) merge.Result {
 		}
 	}
 	result := merge.Trees(g.Repo, how, base, ours, c.Tree)
+	if base == c.Tree {
+		g.out.PutLine("Already up to date.")
+	}
 	if g.adopt(ours, result, 1, ""); withIndex && result.Conflicts == nil {
 		g.ResetIndex(index.Tree, nil)
 	} else if result.Conflicts == nil { // only new files stay staged

@@ -35,12 +35,16 @@ func deny(format string, args ...any) {
 	panic(&fail.Failure{Text: "git: " + fmt.Sprintf(format, args...), Status: 128, Loud: true})
 }
 
-func connectHTTP(s *repo.Session, network *Network, address string, push bool) Remote {
-	c := &smart{Session: s, url: strings.TrimSuffix(address, "/"), service: "git-upload-pack", client: http.Client{Transport: network.Fetch}}
-	if parsed, err := url.Parse(address); err != nil || parsed.User != nil || strings.ContainsAny(address, "?#") {
+// RequirePlain refuses an HTTP URL that may hold a secret, without repeating it.
+func RequirePlain(address string) {
+	if parsed, err := url.Parse(address); strings.HasPrefix(address, "http") && (err != nil || parsed.User != nil || strings.ContainsAny(address, "?#")) {
 		fail.Refuse("a remote URL with credentials, a query or a fragment", "a plain one: the shell's owner supplies credentials")
 	}
-	if push {
+}
+
+func connectHTTP(s *repo.Session, network *Network, address string, push bool) Remote {
+	c := &smart{Session: s, url: strings.TrimSuffix(address, "/"), service: "git-upload-pack", client: http.Client{Transport: network.Fetch}}
+	if RequirePlain(address); push {
 		c.service, c.client.Transport = "git-receive-pack", network.Push
 	}
 	if c.client.Transport == nil {

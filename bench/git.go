@@ -1,0 +1,41 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+)
+
+// goRepository makes a packed repository of Go's source tree, with one file edited.
+const goRepository = `cp -rL "$(go env GOROOT)/src/." .; chmod -R u+w .; git init -qb main; git add -A
+git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0 commit -qm 'Go'; git -c pack.window=0 gc -q; echo '// edited' >> fmt/print.go; sleep 1; git status -s`
+
+// gitSuite times git through the CLI and its overlay, start-up included, beside real git.
+func gitSuite(only *regexp.Regexp) {
+	cli, dir := buildCLI(), filepath.Join(*dataDir, "git")
+	run := func(name string, args ...string) []byte {
+		process := exec.Command(name, args...)
+		process.Dir, process.Env = dir, append(os.Environ(), "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1")
+		return must(process.Output())
+	}
+	if _, err := os.Stat(dir); err != nil {
+		check(os.MkdirAll(dir, 0o755))
+		run("bash", "-ec", goRepository)
+	}
+	fmt.Printf("| Command | whelk | git | Ratio |\n|---|--:|--:|--:|\n")
+	for _, script := range []string{"git status", "git diff", "git diff HEAD --stat", "git log --oneline", "git ls-files", "git grep -c Mutex"} {
+		if !only.MatchString(script) {
+			continue
+		}
+		ours, theirs := func() []byte { return run(cli, "--dir", dir, "-c", script) }, func() []byte { return run("sh", "-c", "exec "+script) }
+		if !bytes.Equal(ours(), theirs()) {
+			log.Fatalf("%s: the outputs differ", script)
+		}
+		a, b := measure(func(int) { ours() }), measure(func(int) { theirs() })
+		fmt.Printf("| `%s` | %s | %s | %.2fx |\n", script, milliseconds(a), milliseconds(b), a/b)
+	}
+}

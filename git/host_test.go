@@ -1,0 +1,75 @@
+package git_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/whelk-sh/whelk"
+	"github.com/whelk-sh/whelk/command"
+	"github.com/whelk-sh/whelk/git"
+)
+
+const diverged = `git init -qb main; for i in 1 2 3; do seq $((i * 900)) > n; echo $i > f$i; git add .; git commit -qm c$i; done
+git switch -qc side; sed -i 5s/5/five/ n; git commit -qam five; git switch -q main; sed -i 5s/5/V/ n; git commit -qam V
+git gc -q; git update-index --index-version 4`
+
+func TestConflictOutlivesItsShell(t *testing.T) {
+	dir := t.TempDir()
+	inBash(t, dir, diverged)
+	expect(t, onHost(t, dir, git.Config{}), "git rebase main side; git status -s", "UU n")
+	expect(t, onHost(t, dir, git.Config{}), "git checkout --theirs n; git add n; git rebase --continue; git log --format=%s -3", "five\nV\nc3\n")
+	if got := inBash(t, dir, "git fsck --strict --no-dangling; git status -sb; sed -n 5p n"); got != "## side\nfive\n" {
+		t.Errorf("real git sees %q", got)
+	}
+}
+
+// Wherever a limit stops a run, real git finds the repository sound.
+func TestStoppedRunsLeaveASoundRepository(t *testing.T) {
+	stops, original := 0, t.TempDir()
+	inBash(t, original, diverged)
+	for steps := int64(4000); ; steps += steps / 6 {
+		dir := t.TempDir()
+		inBash(t, dir, "cp -a "+original+"/. .")
+		result, err := onHost(t, dir, git.Config{}).Run(t.Context(), identity+"seq 9 > new; git stash -u; git rebase -X theirs main side; git stash pop; git add .; git commit -m x",
+			whelk.WithLimits(whelk.Limits{Steps: steps}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		inBash(t, dir, "git fsck --strict && git status")
+		if !strings.Contains(result.Text(), "limit exceeded") {
+			break
+		}
+		stops++
+	}
+	if stops < 10 {
+		t.Errorf("only %d runs were stopped", stops)
+	}
+}
+
+func TestNoDateIsMadeUp(t *testing.T) {
+	shell, err := whelk.New(whelk.Config{Commands: []*command.Command{git.Command(git.Config{})}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, shell, "git init -q; unset GIT_COMMITTER_DATE; git commit --allow-empty -m x", "without a clock")
+}
+
+// No content of a repository's files, and no patch, makes git fail in any way but its own.
+func FuzzFormats(f *testing.F) {
+	f.Add("[a \"b\"]\n\tc = \"d\" \\\n e\n")
+	f.Add("DIRC\x00\x00\x00\x04\x00\x00\x00\x01" + strings.Repeat("\x00", 63) + "a\x00" + strings.Repeat("\x00", 20))
+	f.Add("diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n\\ No newline\n")
+	f.Add("HEAD~1^{tree}:%<(3,trunc)%s%(refname)")
+	f.Fuzz(func(t *testing.T, data string) {
+		shell, err := whelk.New(whelk.Config{Commands: []*command.Command{git.Command(git.Config{})}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := shell.Run(t.Context(), identity+`cat > /tmp/x; x=$(</tmp/x); git init -q; echo a > f; git add f; git commit -qm f
+git apply /tmp/x; git config -f /tmp/x -l; git rev-parse --verify "$x"; git log --format="$x"; git for-each-ref --format="$x"; git ls-files -- "$x"
+for file in .gitattributes .git/{packed-refs,logs/HEAD,index}; do cp /tmp/x $file; git status; git reflog; done`, whelk.WithStdin(strings.NewReader(data)))
+		if err != nil || strings.Contains(result.Text(), "runtime error") {
+			t.Fatal(err, result.Text())
+		}
+	})
+}
