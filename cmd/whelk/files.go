@@ -74,16 +74,24 @@ func filesOf(db string) []string {
 // other is named.
 func defaultOverlayDB(dir string) (string, error) {
 	dir, err := realPath(dir)
-	state := os.Getenv("XDG_STATE_HOME")
-	if err == nil && !filepath.IsAbs(state) {
-		state, err = os.UserHomeDir()
-		state = filepath.Join(state, ".local", "state")
-	}
 	if err != nil {
 		return "", err
 	}
-	sum, folder := sha256.Sum256([]byte(dir)), filepath.Join(state, "whelk", "overlays")
+	state, err := stateDir()
+	if err != nil {
+		return "", err
+	}
+	sum, folder := sha256.Sum256([]byte(dir)), filepath.Join(state, "overlays")
 	return filepath.Join(folder, hex.EncodeToString(sum[:12])+".db"), os.MkdirAll(folder, 0o700)
+}
+
+// stateDir is where whelk keeps overlays, tokens and approvals. No script can reach it.
+func stateDir() (string, error) {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "whelk"), nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "whelk"), err
 }
 
 func realPath(path string) (string, error) {
@@ -139,7 +147,7 @@ func (f *sandboxFlags) openFiles(ctx context.Context, s *sandbox) (err error) {
 		return fmt.Errorf("--mount: %w", err)
 	}
 	if f.dir != "" {
-		dir, err := s.openDirectory(f.dir, hostfs.Options{Write: f.write, AllowWrite: f.allowWrite})
+		dir, err := s.openDirectory(f.dir, hostfs.Options{Write: f.write, AllowWrite: f.allowWrite, Secret: f.secret})
 		if err != nil {
 			return fmt.Errorf("--dir: %w", err)
 		}
@@ -170,7 +178,7 @@ func (f *sandboxFlags) openMounts(ctx context.Context, s *sandbox) (err error) {
 			s.config.Mounts = make(map[string]vfs.FS)
 		}
 		if isDirectory(source) {
-			s.config.Mounts[at], err = s.openDirectory(source, hostfs.Options{})
+			s.config.Mounts[at], err = s.openDirectory(source, hostfs.Options{Secret: f.secret})
 		} else {
 			s.config.Mounts[at], err = s.openShared(ctx, source)
 		}

@@ -53,6 +53,8 @@ func rootCommand() *cobra.Command {
 
 func subcommands() []*cobra.Command {
 	return []*cobra.Command{
+		mcpCommand(),
+		loginCommand(),
 		checkCommand(),
 		importCommand(),
 		exportCommand(),

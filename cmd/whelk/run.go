@@ -124,6 +124,9 @@ func hasInput() bool {
 func (f *runFlags) runOnce(ctx context.Context, shell *whelk.Shell, box *sandbox, script string, options []whelk.RunOption) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
+	if f.tools != "" {
+		options = append(options, whelk.WithApprover(box.policy.Approver(f.name(), askOnTerminal)))
+	}
 	if f.atomic {
 		options = append(options, whelk.Atomic())
 	}

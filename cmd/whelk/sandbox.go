@@ -14,6 +14,7 @@ import (
 
 	"github.com/whelk-sh/whelk"
 	"github.com/whelk-sh/whelk/command"
+	"github.com/whelk-sh/whelk/server"
 	"github.com/whelk-sh/whelk/yq"
 )
 
@@ -22,6 +23,8 @@ const workspace = "/workspace"
 // sandboxFlags say what a shell is granted.
 type sandboxFlags struct {
 	storeFlags
+	toolFlags
+	secret func(path string) bool // picks the host's files that cannot be read
 	gitFlags
 	dir                     string
 	write, noClock          bool
@@ -37,6 +40,7 @@ func (f *sandboxFlags) declare(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.allowWrite, "allow-write", nil, "with --write, also write the protected paths that match `GLOB`")
 	flags.StringArrayVar(&f.mounts, "mount", nil, "show another directory or database, read-only: `PATH=SOURCE`")
 	f.storeFlags.declare(flags)
+	f.toolFlags.declare(flags)
 	flags.StringArrayVar(&f.allowURLs, "allow-url", nil, "let curl and git read URLs that start with `PREFIX`; \"POST,PUT PREFIX\" allows more methods")
 	f.gitFlags.declare(flags)
 	flags.StringArrayVar(&f.env, "env", nil, "export `NAME=VALUE`")
@@ -48,6 +52,7 @@ func (f *sandboxFlags) declare(flags *pflag.FlagSet) {
 type sandbox struct {
 	stores
 	config  whelk.Config
+	policy  server.Policy
 	closers []io.Closer
 	forgets bool // changes to the directory last only as long as the process
 }
@@ -79,7 +84,7 @@ func (f *sandboxFlags) open(ctx context.Context) (*sandbox, error) {
 		}
 		s.config.Env[name] = value
 	}
-	if err := errors.Join(f.openFiles(ctx, s), f.openWeb(s), f.openGit(s), exportTraces(ctx, s)); err != nil {
+	if err := errors.Join(f.openWeb(s), f.openTools(s), f.openFiles(ctx, s), f.openGit(s), exportTraces(ctx, s)); err != nil {
 		s.close()
 		return nil, err
 	}

@@ -28,7 +28,7 @@ type Options struct {
 	Write bool
 	// AllowWrite lists patterns, as in an ignore file, of protected paths that may be written after all.
 	AllowWrite []string
-	// Hide lists files of the host that the sandbox can neither see nor replace.
+	// Hide lists files and directories of the host that the sandbox can neither see nor replace.
 	Hide []string
 	// Secret, if set, picks the files whose content is refused. It is given paths such as "/config/.env".
 	Secret func(path string) bool
@@ -111,7 +111,8 @@ func (t *tx) Rollback(ctx context.Context) error { return t.Commit(ctx) }
 const draftPrefix = ".whelk-draft-"
 
 func (f *FS) isHidden(path string) bool {
-	return strings.Contains(path, draftPrefix) || len(f.hidden) > 0 && slices.Contains(f.hidden, strings.ToLower(path))
+	return strings.Contains(path, draftPrefix) ||
+		slices.ContainsFunc(f.hidden, func(hidden string) bool { return vfs.Within(strings.ToLower(path), hidden) })
 }
 
 var errnos = map[syscall.Errno]vfs.Errno{
