@@ -182,9 +182,11 @@ func (f *file) fetch(ctx context.Context, id ID, start int64) (chunk []byte, err
 	}
 	var p page
 	if start == 0 && f.path != "" {
-		p = f.nextFiles(ctx)
+		if p, err = f.nextFiles(ctx); err != nil {
+			return nil, err
+		}
 	} else if start == f.start+chunkSize {
-		f.window = min(max(4*f.window, 2*firstContent), mostContent)
+		f.window = min(max(4*f.window, 2*firstContent, t.ahead.content), mostContent)
 		end := min(start+f.window, f.size)
 		if f.body != nil {
 			end = min(end, f.body.full)
@@ -211,7 +213,7 @@ func (f *file) fetch(ctx context.Context, id ID, start int64) (chunk []byte, err
 }
 
 // nextFiles picks the chunks that a walk reads after the first of this file, less those that its search rules out.
-func (f *file) nextFiles(ctx context.Context) page {
+func (f *file) nextFiles(ctx context.Context) (page, error) {
 	t, a := f.tx, &f.tx.ahead
 	wanted := func(*entry) bool { return true }
 	if active := t.search.active(); active != nil {
@@ -224,11 +226,29 @@ func (f *file) nextFiles(ctx context.Context) page {
 		}
 	}
 	if a.path != "" && !walksBefore(a.path, f.path) {
-		a.content /= 16 // the reads jump about
+		a.content /= 8 // the reads jump about
 	}
-	p := page{room: a.content}
+	room := a.content
 	a.content, a.path = min(max(4*a.content, firstContent), mostContent), f.path
-	s := scout{objects: &t.objects, left: horizon, missing: func(ID) {}}
+	p, missing := t.chunksFrom(f.path, room, wanted)
+	if missing != nil && room == mostContent {
+		if err := t.loadNodes(ctx, Request{IDs: missing, Below: firstNodes, Lists: true}, nil); err != nil {
+			return p, err
+		}
+		p, _ = t.chunksFrom(f.path, room, wanted)
+	}
+	return p, nil
+}
+
+// chunksFrom fills a page from a path on. It also returns some of the nodes that it had to pass over.
+func (t *tx) chunksFrom(path string, room int64, wanted func(*entry) bool) (p page, missing []ID) {
+	p.room = room
+	s := scout{objects: &t.objects, left: horizon}
+	s.missing = func(id ID) {
+		if len(missing) < firstNodes {
+			missing = append(missing, id)
+		}
+	}
 	s.file = func(e *entry) {
 		switch {
 		case p.room <= 0:
@@ -240,8 +260,8 @@ func (f *file) nextFiles(ctx context.Context) page {
 			p.add(&t.objects, e.ref, e.size)
 		}
 	}
-	s.from(&t.root, f.path[1:])
-	return p
+	s.from(&t.root, path[1:])
+	return p, missing
 }
 
 // walksBefore reports whether a walk comes to path a first. That is not byte order: a/x comes before a.b.
