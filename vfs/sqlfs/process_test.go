@@ -34,6 +34,7 @@ func TestProcesses(t *testing.T) {
 	t.Run("Kills", whelk.kills)
 	t.Run("TwoAppenders", whelk.twoAppenders)
 	t.Run("Sessions", whelk.sessions)
+	t.Run("Replicas", whelk.replicas)
 }
 
 // kills checks that each file is always one whole version, and no older than the last that was acknowledged: by the
