@@ -13,6 +13,7 @@ import (
 
 	"github.com/whelk-sh/whelk"
 	"github.com/whelk-sh/whelk/command"
+	"github.com/whelk-sh/whelk/git"
 	"github.com/whelk-sh/whelk/internal/pgtest"
 	"github.com/whelk-sh/whelk/internal/scripttest"
 	"github.com/whelk-sh/whelk/vfs"
@@ -135,6 +136,7 @@ func conformance(t *testing.T, d *database) {
 func scripts(t *testing.T, d *database) {
 	scripttest.Run(t, "../../testdata/scripts/*.txtar", func(*testing.T) whelk.Config {
 		return whelk.Config{Root: d.fresh(), Commands: []*command.Command{
+			git.Command(git.Config{}),
 			yq.Command(),
 		}}
 	})
