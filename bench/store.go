@@ -1,9 +1,13 @@
 package main
 
 import (
+	"bufio"
 	"context"
+	"crypto/rand"
 	"fmt"
+	"io"
 	"log"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/whelk-sh/whelk"
 	"github.com/whelk-sh/whelk/internal/pgtest"
@@ -48,7 +51,8 @@ func timeDatabase(name, cli, scratch, db string, open func(context.Context, stri
 	defer database.Close()
 	shell := must(whelk.New(whelk.Config{Root: database.Workspace("default")}))
 	timeSearches(cli, db, sources, shell)
-	timeRuns(database, shell)
+	timeRuns(shell)
+	timeReplica(cli, db)
 	timeSnapshots(database.Workspace("large"))
 }
 
@@ -86,7 +90,7 @@ func mustRun(shell *whelk.Shell, script string) {
 	}
 }
 
-func timeRuns(database *sqlfs.Store, shell *whelk.Shell) {
+func timeRuns(shell *whelk.Shell) {
 	fmt.Printf("\n| Run | ms |\n|---|--:|\n")
 	for _, script := range []string{
 		"head -3 net/http/server.go", "echo line >> /tmp/log", "for i in {1..1000}; do echo $i$RANDOM > /tmp/f$i; done",
@@ -94,20 +98,47 @@ func timeRuns(database *sqlfs.Store, shell *whelk.Shell) {
 	} {
 		fmt.Printf("| `%s` | %s |\n", strings.ReplaceAll(script, "|", `\|`), milliseconds(measure(func(int) { mustRun(shell, script) })))
 	}
-	const clients, each = 100, 20
-	for _, script := range []string{"echo line >> log", "wc -l log"} {
-		var group sync.WaitGroup
-		started := time.Now()
-		for i := range clients {
-			group.Go(func() {
-				shell := must(whelk.New(whelk.Config{Root: database.Workspace(fmt.Sprint("client", i))}))
-				for range each {
-					mustRun(shell, script)
-				}
-			})
+}
+
+// timeReplica calls whelk mcp over HTTP, from clients that each have a workspace.
+func timeReplica(cli, db string) {
+	const most = 100
+	tokens := make([]string, most)
+	for i := range tokens {
+		tokens[i] = rand.Text()
+	}
+	replica := exec.Command(cli, "mcp", "--db", db, "--listen", "127.0.0.1:0", "--max-runs", "200")
+	replica.Env = append(os.Environ(), "WHELK_TOKEN="+strings.Join(tokens, ","))
+	stderr := bufio.NewReader(must(replica.StderrPipe()))
+	check(replica.Start())
+	defer func() {
+		check(replica.Process.Signal(os.Interrupt))
+		_ = replica.Wait()
+	}()
+	url := strings.TrimSpace(strings.TrimPrefix(must(stderr.ReadString('\n')), "whelk: listening on "))
+	web := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: most}}
+	defer web.CloseIdleConnections()
+	call := func(token, script string) {
+		request := must(http.NewRequest(http.MethodPost, url, strings.NewReader(
+			`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"shell","arguments":{"command":"`+script+`"}}}`)))
+		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+		response := must(web.Do(request))
+		defer response.Body.Close()
+		if body := string(must(io.ReadAll(response.Body))); !strings.Contains(body, `"exitCode":0`) {
+			log.Fatalf("%s: %s", script, body)
 		}
-		group.Wait()
-		fmt.Printf("\n%d workspaces at once, `%s`: %.0f runs a second\n", clients, script, clients*each/time.Since(started).Seconds())
+	}
+	fmt.Printf("\n| Call over HTTP | ms, one client | Calls a second, %d clients |\n|---|--:|--:|\n", most)
+	for _, script := range []string{"echo line >> log", "wc -l log"} {
+		round := func(int) {
+			var group sync.WaitGroup
+			for _, token := range tokens {
+				group.Go(func() { call(token, script) })
+			}
+			group.Wait()
+		}
+		round(0)
+		fmt.Printf("| `%s` | %s | %.0f |\n", script, milliseconds(measure(func(int) { call(tokens[0], script) })), most*1000/measure(round))
 	}
 }
 
