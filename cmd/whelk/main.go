@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -22,7 +24,13 @@ func main() { os.Exit(execute(os.Args[1:])) }
 func execute(args []string) int {
 	// A reader that has gone is an error to handle, so that open files are dealt with before the process ends.
 	signal.Ignore(syscall.SIGPIPE)
-	root := rootCommand()
+	root := runCommand()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.CompletionOptions.HiddenDefaultCmd = true
+	// After -c, a word such as "export" is the script's argument.
+	if !slices.Contains(args, "-c") || !strings.HasPrefix(args[0], "-") {
+		root.AddCommand(subcommands()...)
+	}
 	root.SetArgs(args)
 	err := root.ExecuteContext(context.Background())
 	status, isStatus := errors.AsType[exitStatus](err)
@@ -41,14 +49,6 @@ func execute(args []string) int {
 // interruptible returns a context that Ctrl-C and SIGTERM cancel.
 func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-}
-
-func rootCommand() *cobra.Command {
-	root := runCommand()
-	root.SilenceErrors, root.SilenceUsage = true, true
-	root.CompletionOptions.HiddenDefaultCmd = true
-	root.AddCommand(subcommands()...)
-	return root
 }
 
 func subcommands() []*cobra.Command {

@@ -49,6 +49,7 @@ func TestRunModes(t *testing.T) {
 	}{
 		{args: []string{"-c", "echo $0 $1; echo e >&2; cat; exit 3", "name", "-x"}, stdin: "in\n", want: "name -x\ne\nin\n", status: 3},
 		{args: []string{"s.sh", "--json"}, stdin: "in\n", want: "s.sh --json\nin\n"},
+		{args: []string{"-c", "echo $0", "export"}, want: "export\n"},
 		{stdin: "echo from stdin", want: "from stdin\n"},
 		{args: []string{"--dir", ".", "-c", "rm s.sh; ls"}, want: note},
 		{args: []string{"--dir", ".", "--write", "--dry-run", "-c", "touch dry"}, want: "whelk: notice: changes to these files were discarded: /workspace/dry\n"},
