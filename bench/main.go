@@ -24,6 +24,7 @@ var suites = map[string]func(only *regexp.Regexp){
 	"git":          gitSuite,
 	"interfaces":   interfaces,
 	"store":        store,
+	"mcp":          mcpServer,
 }
 
 var (

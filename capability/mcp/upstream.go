@@ -100,7 +100,11 @@ func (u *upstream) serve(l *link) {
 		return
 	}
 	close(l.ready)
-	defer context.AfterFunc(u.ctx, func() { _ = l.session.Close() })()
+	defer context.AfterFunc(u.ctx, func() {
+		// Closing waits for writes, which a server that has stopped reading never lets end.
+		defer time.AfterFunc(4*exitPatience, func() { cleanUp(); cancel() }).Stop()
+		_ = l.session.Close()
+	})()
 	_ = l.session.Wait() // the calls that it cut short report it
 	u.retire(l, 0)
 	_ = l.session.Close()
