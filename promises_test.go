@@ -13,6 +13,7 @@ import (
 
 	"github.com/whelk-sh/whelk/capability"
 	"github.com/whelk-sh/whelk/command"
+	"github.com/whelk-sh/whelk/git"
 	"github.com/whelk-sh/whelk/internal/interp"
 	"github.com/whelk-sh/whelk/yq"
 )
@@ -27,7 +28,7 @@ func everyCommand(t *testing.T, test func(name string, manual command.Manual, op
 	})
 	open := func() *Shell {
 		shell, err := New(Config{
-			Commands: []*command.Command{yq.Command()}, Clock: time.Now, HTTP: "web", Capabilities: capability.NewSet(web),
+			Commands: []*command.Command{yq.Command(), git.Command(git.Config{})}, Clock: time.Now, HTTP: "web", Capabilities: capability.NewSet(web),
 			Limits: Limits{Timeout: 50 * time.Millisecond, Steps: 300_000, Memory: 4 << 20, Storage: 1 << 20},
 		})
 		if err != nil {

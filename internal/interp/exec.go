@@ -28,12 +28,16 @@ func (sh *Shell) exec(c syntax.Command) {
 	case *syntax.If:
 		sh.ifCommand(c)
 	case *syntax.Arithmetic:
-		sh.line = c.Line
+		if sh.line = c.Line; !sh.announce(c) {
+			break
+		}
 		n, ok := sh.arithmeticCommand(c.Expression)
 		sh.status = statusOf(ok && n != 0)
 		sh.settle()
 	case *syntax.Conditional:
-		sh.line = c.Line
+		if sh.line = c.Line; !sh.announce(c) {
+			break
+		}
 		sh.status = sh.conditional(c.Test)
 		sh.settle()
 	case nil:
@@ -68,7 +72,9 @@ func (sh *Shell) compound(c syntax.Command) {
 	case *syntax.Subshell:
 		child := sh.fork()
 		child.loops = 0
-		sh.status, sh.line = child.contain(func() { child.exec(c.Body) }), c.Line
+		if sh.status, sh.line = child.contain(func() { child.exec(c.Body) }), c.Line; sh.trapping == 0 {
+			sh.current = c
+		}
 		sh.settle()
 	case *syntax.While:
 		sh.while(c)

@@ -35,7 +35,7 @@ func (sh *Shell) withRedirections(redirects []*syntax.Redirect, body func()) boo
 		}
 	}
 	body()
-	if c := sh.current; sh.keepRedirections && (len(redirects) == 0 || len(c.Redirects) == 0 || c.Redirects[0] != redirects[0]) && sh.trapping == 0 {
+	if c, simple := sh.current.(*syntax.Simple); sh.keepRedirections && (!simple || len(redirects) == 0 || len(c.Redirects) == 0 || c.Redirects[0] != redirects[0]) && sh.trapping == 0 {
 		sh.keepRedirections = false // they belong to a command around the exec
 	}
 	return true

@@ -245,7 +245,7 @@ func (sh *Shell) runAlias(c *syntax.Simple) bool {
 		pieces = append(pieces, w.Text)
 	}
 	if len(c.Assignments) > 0 {
-		pieces = append([]string{(&syntax.Simple{Assignments: c.Assignments}).String()}, pieces...)
+		pieces = append([]string{syntax.Text(&syntax.Simple{Assignments: c.Assignments})}, pieces...)
 	}
 	sh.withRedirections(c.Redirects, func() { eval(sh, nil, pieces) })
 	return true

@@ -80,7 +80,7 @@ type inherited struct {
 	lastWord     string
 	inlineText   string // of -c
 	aliasesInUse string
-	current      *syntax.Simple
+	current      syntax.Command
 	pipeStatus   []int // nil after a lone command
 	lastStatus   int   // of a lone command, for PIPESTATUS
 	frame        *frame

@@ -9,15 +9,21 @@ import (
 	"github.com/whelk-sh/whelk/internal/vars"
 )
 
-func (sh *Shell) simple(c *syntax.Simple) {
+// announce makes c the current command and runs the DEBUG trap. It reports whether c is still to run.
+func (sh *Shell) announce(c syntax.Command) bool {
 	if sh.trapping == 0 {
 		sh.current = c
 	}
-	sh.line, sh.substituted = c.Line, false
-	if sh.tables.traps != nil {
-		if sh.runTrap(trapDebug); sh.flow != flowing {
-			return
-		}
+	if sh.tables.traps == nil {
+		return true
+	}
+	sh.runTrap(trapDebug)
+	return sh.flow == flowing
+}
+
+func (sh *Shell) simple(c *syntax.Simple) {
+	if sh.line, sh.substituted = c.Line, false; !sh.announce(c) {
+		return
 	}
 	if len(sh.tables.aliases) > 0 && sh.has(optExpandAliases) && sh.runAlias(c) {
 		return

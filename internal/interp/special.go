@@ -10,6 +10,7 @@ import (
 
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/budget"
+	"github.com/whelk-sh/whelk/internal/syntax"
 	"github.com/whelk-sh/whelk/internal/vars"
 )
 
@@ -89,7 +90,7 @@ func (sh *Shell) computeValue(v *vars.Variable) *vars.Variable {
 		if sh.current == nil {
 			return vars.Scalar(name, "")
 		}
-		return vars.Scalar(name, sh.current.String())
+		return vars.Scalar(name, syntax.Text(sh.current))
 	case "BASH_EXECUTION_STRING":
 		if !sh.has(optInline) {
 			return nil

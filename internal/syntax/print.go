@@ -287,9 +287,9 @@ func (p *printer) redirects(redirects []*Redirect) {
 	}
 }
 
-// String returns the command as BASH_COMMAND shows it.
-func (c *Simple) String() string {
+// Text returns the command as BASH_COMMAND shows it.
+func Text(c Command) string {
 	var p printer
-	p.simple(c)
+	p.command(c)
 	return p.String()
 }
