@@ -92,7 +92,7 @@ func TestRandomSequences(t *testing.T) {
 					at++
 				}
 				at = max(strings.LastIndex(want[:at], "\n$ "), 0)
-				t.Fatalf("%q\nafter:%s\nwhelk:%.600s\ngit:%.600s", result.Notices, want[max(at-120, 0):at], got[at:], want[at:])
+				t.Fatalf("%q\nafter:%s\nwhelk:%.400s\ngit:%.400s", result.Notices, want[max(at-120, 0):at], got[at:], want[at:])
 			}
 			if seen := inBash(t, dir, "git fsck --strict --no-dangling 2>&1 && "+state); !strings.HasSuffix(want, seen) {
 				t.Errorf("real git sees:\n%s", seen)

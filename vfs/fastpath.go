@@ -87,3 +87,17 @@ type StateKeeper interface {
 	State(ctx context.Context) ([]byte, error)
 	SetState(ctx context.Context, state []byte) error
 }
+
+// Listing is a directory that a [Lister] is asked for.
+type Listing struct {
+	Dir string
+	// Names, if set, are the only entries that are needed. The store may reorder them.
+	Names []string
+	// Entries is the answer, as from ReadDir with Details. It stays nil for a directory that the caller must list.
+	Entries []Info
+}
+
+// Lister is a Tx that lists many directories faster than one by one.
+type Lister interface {
+	List(ctx context.Context, listings []Listing)
+}

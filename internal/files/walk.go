@@ -46,6 +46,8 @@ type WalkOptions struct {
 	Details bool
 	// Leave also visits each directory that was entered, after what is in it.
 	Leave bool
+	// Listed holds directories that need no listing, from [Files.ListAhead].
+	Listed map[string][]vfs.Info
 }
 
 // Action is a visitor's answer.
@@ -194,6 +196,9 @@ func (w *walker) list(e *Entry) ([]vfs.Info, error) {
 		return nil, err
 	}
 	w.meter.Reserve(len(e.real) + len(e.shown) + 1024)
+	if entries := w.Listed[e.real]; entries != nil && e.Mode&0o400 != 0 {
+		return entries, nil
+	}
 	need := vfs.Descendants
 	if w.Details {
 		need |= vfs.Details

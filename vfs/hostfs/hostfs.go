@@ -162,29 +162,19 @@ func (t *tx) Lstat(_ context.Context, path string) (info vfs.Info, err error) {
 }
 
 func (t *tx) ReadDir(_ context.Context, path string, need vfs.Need) (entries []vfs.Info, err error) {
+	if need&vfs.Details != 0 {
+		return t.details(path, nil)
+	}
 	err = t.within(vfs.Join(path, "."), func(dir *directory, _ string) error {
 		names, err := dir.names()
-		entries = make([]vfs.Info, 0, len(names))
-		for _, entry := range names {
-			info := vfs.Info{Name: entry.Name(), Mode: entry.Type()}
-			if strings.HasPrefix(info.Name, draftPrefix) || t.hidden != nil && t.isHidden(vfs.Join(path, info.Name)) {
-				continue
-			}
-			if need&vfs.Details != 0 {
-				stat, err := dir.Lstat(info.Name)
-				if errors.Is(err, fs.ErrNotExist) { // it has just been removed
-					continue
-				} else if err != nil {
-					return err
-				}
-				info = infoOf(stat)
-			}
-			entries = append(entries, info)
+		entries = make([]vfs.Info, len(names))
+		for i, entry := range names {
+			entries[i] = vfs.Info{Name: entry.Name(), Mode: entry.Type()}
 		}
+		slices.SortFunc(entries, func(a, b vfs.Info) int { return cmp.Compare(a.Name, b.Name) })
 		return err
 	})
-	slices.SortFunc(entries, func(a, b vfs.Info) int { return cmp.Compare(a.Name, b.Name) })
-	return entries, err
+	return t.visible(path, entries), err
 }
 
 func (t *tx) Readlink(_ context.Context, path string) (target string, err error) {

@@ -3,6 +3,7 @@
 package hostfs
 
 import (
+	"errors"
 	"hash/maphash"
 	"io/fs"
 	"os"
@@ -43,3 +44,15 @@ func (d *directory) open(name string) (*os.File, vfs.Info, error) {
 }
 
 func (d *directory) names() ([]fs.DirEntry, error) { return fs.ReadDir(d.FS(), ".") }
+
+func (d *directory) details(name string, _ []string) (entries []vfs.Info, err error) {
+	names, err := fs.ReadDir(d.FS(), name)
+	for _, entry := range names {
+		if stat, err := entry.Info(); err == nil {
+			entries = append(entries, infoOf(stat))
+		} else if !errors.Is(err, fs.ErrNotExist) { // unless it has just been removed
+			return nil, err
+		}
+	}
+	return entries, err
+}

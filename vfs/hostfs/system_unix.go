@@ -5,6 +5,7 @@ package hostfs
 import (
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -49,10 +50,7 @@ func (d *directory) open(name string) (handle, vfs.Info, error) {
 	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
 		err = vfs.ErrSpecialFile
 	default:
-		return handle(fd), vfs.Info{
-			Name: name, Mode: fs.FileMode(stat.Mode) & fs.ModePerm, Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix()),
-			Inode: stat.Ino, Links: max(uint32(stat.Nlink), 1), //nolint:unconvert // its type differs between systems
-		}, nil
+		return handle(fd), describe(name, &stat), nil
 	}
 	_ = unix.Close(fd)
 	return 0, vfs.Info{}, err
@@ -78,4 +76,59 @@ func (d *directory) names() ([]fs.DirEntry, error) {
 	listing := os.NewFile(uintptr(fd), ".")
 	defer listing.Close()
 	return listing.ReadDir(-1)
+}
+
+// details lists a directory in this one with all of each entry's Info, through a single descriptor.
+func (d *directory) details(name string, names []string) ([]vfs.Info, error) {
+	fd, err := d.openAt(name, unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd) //nolint:errcheck // it was only read
+	var buffer [8192]byte
+	for n, all := 1, names == nil; all && n > 0; {
+		if n, err = unix.ReadDirent(fd, buffer[:]); err != nil {
+			return nil, err
+		}
+		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	entries := make([]vfs.Info, 0, len(names))
+	var stat unix.Stat_t
+	for _, name := range names {
+		if err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == nil {
+			entries = append(entries, describe(name, &stat))
+		} else if err != unix.ENOENT { //nolint:errorlint // a bare errno, for an entry that has just been removed
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+func describe(name string, stat *unix.Stat_t) vfs.Info {
+	mode := fs.FileMode(stat.Mode) & fs.ModePerm
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		mode |= fs.ModeDir
+	case unix.S_IFLNK:
+		mode |= fs.ModeSymlink
+	case unix.S_IFIFO:
+		mode |= fs.ModeNamedPipe
+	case unix.S_IFSOCK:
+		mode |= fs.ModeSocket
+	case unix.S_IFBLK:
+		mode |= fs.ModeDevice
+	case unix.S_IFCHR:
+		mode |= fs.ModeDevice | fs.ModeCharDevice
+	}
+	for i, special := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if stat.Mode&(unix.S_ISVTX<<i) != 0 {
+			mode |= special
+		}
+	}
+	return vfs.Info{
+		Name: name, Mode: mode, Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix()),
+		Inode: stat.Ino, Links: max(uint32(stat.Nlink), 1), //nolint:unconvert // its type differs between systems
+	}
 }

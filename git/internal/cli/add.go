@@ -25,7 +25,7 @@ func (g *git) add() {
 		g.warn("Nothing specified, nothing added.\nhint: Maybe you wanted to say 'git add .'?\nhint: Turn this message off by running\nhint: \"git config advice.addEmptyPathspec false\"")
 		return
 	}
-	state := g.Scan(repo.Scan{Spec: spec, Others: pick(g.has("--update", "--renormalize"), repo.NoOthers, repo.OtherFiles), NoRules: g.has("--force")})
+	state := g.Scan(repo.Scan{Spec: spec, Others: pick(g.has("--update"), repo.NoOthers, repo.OtherFiles), NoRules: g.has("--force")})
 	ignored := g.explainUnused(spec)
 	var paths []string
 	for _, c := range state.Changes {
@@ -88,11 +88,14 @@ func (g *git) applyChmod(spec *repo.Pathspec) {
 	if how != "" && how != "+x" && how != "-x" {
 		fail.Fatal("--chmod param '%s' must be either -x or +x", how)
 	}
-	for i := 0; how != "" && i < len(g.Index().Entries); i++ {
-		if e := &g.Index().Entries[i]; e.Mode.IsRegular() && spec.Match(e.Path) {
+	var updates []repo.Staged
+	for _, e := range pick(how == "", nil, g.Index().Entries) {
+		if e.Mode.IsRegular() && spec.Match(e.Path) {
 			e.Mode = pick(how == "+x", object.Executable, object.Regular)
+			updates = append(updates, e)
 		}
 	}
+	g.Index().Update(updates)
 }
 
 func (g *git) rm() {

@@ -35,6 +35,9 @@ func (s *subcommand) parse(args []string) (a arguments) {
 	if at := slices.Index(args, "--not"); at >= 0 && strings.Contains(s.options, "--not") {
 		args, a.negated = slices.Concat(args[:at], []string{negation}, args[at+1:]), args[at+1:]
 	}
+	if at := slices.Index(args, "--pretty"); at >= 0 && strings.Contains(s.options, "--pretty") { // unlike an empty value
+		args = slices.Concat(args[:at], []string{"--pretty=medium"}, args[at+1:])
+	}
 	if strings.HasPrefix(s.options, refOptions) {
 		args = attachFilters(args)
 	}

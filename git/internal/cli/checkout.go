@@ -174,8 +174,7 @@ func (g *git) moveWorkTree(from, to object.ID) {
 		g.Index().Save()
 		return
 	}
-	if unmerged := g.Index().Unmerged(); unmerged != nil {
-		g.out.PutLine(strings.Join(unmerged, ": needs merge\n") + ": needs merge")
+	if g.listUnmerged() {
 		fail.Error("you need to resolve your current index first")
 	}
 	g.switchTrees(g.TreeOf(from), g.TreeOf(to), "checkout", 1, "")

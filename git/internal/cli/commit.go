@@ -106,6 +106,15 @@ func (g *git) requireResolved(doing string) {
 	}
 }
 
+// listUnmerged prints the paths that are in conflict, and reports whether there are any.
+func (g *git) listUnmerged() bool {
+	unmerged := g.Index().Unmerged()
+	for _, path := range unmerged {
+		g.out.PutLine(path + ": needs merge")
+	}
+	return unmerged != nil
+}
+
 // clearMergeState forgets a merge, cherry-pick or revert that was under way.
 func (g *git) clearMergeState() {
 	if action, picked := g.picking(); action != "" && !picked.IsZero() && len(g.readSteps(sequencerTodo)) <= 1 {
@@ -139,12 +148,11 @@ func (g *git) commitCommand() {
 	if g.has("--reuse-message") {
 		reused = g.Commit(g.commit(g.value("--reuse-message"), "could not lookup commit %s"))
 	}
-	before := slices.Clone(g.Index().Entries)
 	c.Tree = g.treeToCommit()
 	c.Author = g.author(reused)
 	if empty := len(c.Parents) < 2 && c.Tree == g.parentTree(&c) && !g.has("--allow-empty"); empty || g.has("--dry-run") {
 		if empty && len(g.operands()) > 0 {
-			g.Index().Entries = before
+			g.Reload()
 		}
 		g.declineCommit(empty, kind)
 		return

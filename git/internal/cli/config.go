@@ -57,7 +57,7 @@ func (g *git) config() {
 	case len(g.operands()) != pick(g.has("--unset", "--unset-all"), 1, 2):
 		fail.Refuse("config with a pattern for values", "")
 	case len(file.Settings.All(repo.CanonicalKey(key))) > 1 && !g.has("--add", "--unset-all", "--replace-all"):
-		fail.With(5, "warning: %s has multiple values", key)
+		fail.With(5, "warning: %s has multiple values%s", key, pick(g.has("--unset"), "", "\nerror: cannot overwrite multiple values with a single value"))
 	case g.has("--unset", "--unset-all"):
 		if !file.Unset(key) {
 			fail.With(5, "")

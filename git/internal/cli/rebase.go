@@ -89,7 +89,7 @@ func (g *git) startRebase(branch string, tip, upstream, onto object.ID, ontoName
 		fail.Fatal("It seems that there is already a rebase-merge directory, and\nI wonder if you are in the middle of another rebase.  If that is the\n" +
 			"case, please try\n\tgit rebase (--continue | --abort | --skip)")
 	}
-	if !g.autostashes() {
+	if g.listUnmerged(); !g.autostashes() {
 		g.requireClean("rebase", 1)
 	}
 	g.Identity(repo.Committer)

@@ -177,9 +177,7 @@ func (g *git) resumeRebase() {
 
 func (g *git) commitResolution() {
 	if g.Scan(repo.Scan{SkipSubmodules: true}).Changes != nil {
-		for _, path := range g.Index().Unmerged() {
-			g.out.PutLine(path + ": needs merge")
-		}
+		g.listUnmerged()
 		g.out.PutLine("You must edit all merge conflicts and then\nmark them as resolved using git add")
 		fail.With(1, "")
 	}

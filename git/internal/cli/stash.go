@@ -35,8 +35,7 @@ func (g *git) createStash(message string, spec *repo.Pathspec, untracked []strin
 		g.tell("You do not have the initial commit yet")
 		fail.With(1, "")
 	}
-	if unmerged := g.Index().Unmerged(); unmerged != nil {
-		g.out.PutLine(strings.Join(unmerged, ": needs merge\n") + ": needs merge")
+	if g.listUnmerged() {
 		fail.With(1, "")
 	}
 	changes := pick(g.has("--staged"), nil, g.Scan(repo.Scan{Spec: spec, SkipSubmodules: true}).Changes)
@@ -138,8 +137,7 @@ func (g *git) stashNamed(name string) (id object.ID, place int, shown string) {
 }
 
 func (g *git) applyStash(id object.ID, withIndex bool) merge.Result {
-	if g.Index().Unmerged() != nil {
-		g.out.PutLine(strings.Join(g.Index().Unmerged(), ": needs merge\n") + ": needs merge")
+	if g.listUnmerged() {
 		fail.With(1, "")
 	}
 	c, ours := g.Commit(id), g.Index().Tree()

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sort"
+	"strconv"
 	"strings"
 	"time"
 
@@ -52,6 +53,7 @@ type Index struct {
 	repo      *Repo
 	written   time.Time
 	refreshed int
+	tree      object.ID // of the entries, if it is known
 }
 
 const (
@@ -113,6 +115,10 @@ func (x *Index) decode(data []byte) {
 			fail.Refuse("a split or sparse index", "")
 		}
 		need(int64(word(4)) <= int64(len(data)-8))
+		// The cache of trees starts with the top one: its number of entries, or -1 if it is stale, and then its id.
+		if counts, id, _ := strings.Cut(stream.String(data[8:8+word(4)]), "\n"); string(data[:4]) == "TREE" && len(id) >= 20 && strings.HasPrefix(counts, "\x00"+strconv.Itoa(count)+" ") {
+			x.tree = object.ID(stream.Bytes(id))
+		}
 		data = data[8+word(4):]
 	}
 }
@@ -221,6 +227,10 @@ func (x *Index) Unmerged() (paths []string) {
 // place of a directory of its name, and the other way round.
 func (x *Index) Update(updates []Staged) {
 	r := x.repo
+	if len(updates) == 0 {
+		return
+	}
+	x.tree = object.ID{}
 	dropped := make([]bool, len(x.Entries))
 	drop := func(from, to string) {
 		for i := x.search(from); i < len(x.Entries) && x.Entries[i].Path < to; i++ {
@@ -261,6 +271,9 @@ func (x *Index) Update(updates []Staged) {
 // Tree drafts the tree of the index, in which a conflict counts as our side.
 func (x *Index) Tree() object.ID {
 	r := x.repo
+	if !x.tree.IsZero() {
+		return x.tree
+	}
 	defer r.M.ReleaseTo(r.M.Held())
 	entries := budget.Grow(r.M, []object.Entry(nil), len(x.Entries))
 	for i := range x.Entries {
@@ -268,7 +281,8 @@ func (x *Index) Tree() object.ID {
 			entries = append(entries, e.Entry)
 		}
 	}
-	return r.draft(EmptyTree, entries, 0)
+	x.tree = r.draft(EmptyTree, entries, 0)
+	return x.tree
 }
 
 // Parent is the directory of a path in the work tree, which is empty for the top.

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -141,16 +142,18 @@ type scanner struct {
 	*Repo
 	Scan
 	State
-	seen         []bool // by entry of the index
-	repositories int    // met within the work tree
-	next         int    // the entry that the walk is likely to meet next
+	seen         []bool   // by entry of the index
+	dirs         []string // those that the walk is in, by depth
+	repositories int      // met within the work tree
+	next         int      // the entry that the walk is likely to meet next
 }
 
 // Scan compares the work tree with the index, in one walk.
 func (r *Repo) Scan(scan Scan) State {
 	entries := r.Index().Entries
-	s := scanner{Repo: r, Scan: scan, seen: make([]bool, len(entries))}
-	r.Files.Walk(r.Root, files.WalkOptions{Details: true}, s.visit)
+	s := scanner{Repo: r, Scan: scan, seen: make([]bool, len(entries)), dirs: []string{""}}
+	defer r.M.ReleaseTo(r.M.Held())
+	r.Files.Walk(r.Root, files.WalkOptions{Details: true, Listed: r.Files.ListAhead(r.M, path.Clean(r.Root), s.listings)}, s.visit)
 	for i := range entries {
 		if e := &entries[i]; !s.seen[i] && !e.Assumed && !e.Skipped && (i == 0 || entries[i-1].Path != e.Path) && scan.Spec.Match(e.Path) {
 			s.changed(e, object.File{})
@@ -160,6 +163,41 @@ func (r *Repo) Scan(scan Scan) State {
 	slices.Sort(s.Untracked)
 	slices.Sort(s.State.Ignored)
 	return s.State
+}
+
+// listings are the directories that hold tracked files. Unless others are wanted, only the tracked names are needed.
+func (s *scanner) listings() (listings []vfs.Listing) {
+	var open []int // the listings of the directories above the last entry
+	note := func(name string) {
+		if len(open) > 0 && s.Others == NoOthers {
+			l := &listings[open[len(open)-1]]
+			l.Names = append(l.Names, name)
+		}
+	}
+	for i := range s.Index().Entries {
+		s.M.Step(8)
+		e, start := &s.Index().Entries[i], 0
+		for ; len(open) > 0; open = open[:len(open)-1] {
+			if dir := listings[open[len(open)-1]].Dir; len(e.Path) > len(dir) && e.Path[len(dir)] == '/' && e.Path[:len(dir)] == dir {
+				start = len(dir) + 1
+				break
+			}
+		}
+		for {
+			name, _, nested := strings.Cut(e.Path[start:], "/")
+			if dir := e.Path[:start+len(name)]; !nested || !s.Spec.MayHold(dir) || name == "" || name == "." || name == ".." {
+				if !nested {
+					note(name)
+				}
+				break
+			}
+			note(name)
+			s.M.Reserve(128)
+			open, listings = append(open, len(listings)), append(listings, vfs.Listing{Dir: e.Path[:start+len(name)]})
+			start += len(name) + 1
+		}
+	}
+	return listings
 }
 
 func (s *scanner) changed(e *Staged, now object.File) {
@@ -184,9 +222,13 @@ func (s *scanner) visit(e *files.Entry) files.Action {
 	if e.Name == ".git" {
 		return files.Prune
 	}
-	path, index := e.RealPath()[len(s.Root):], s.Index()
-	at := s.next
-	if at >= len(index.Entries) || index.Entries[at].Path != path {
+	index, at, dir := s.Index(), s.next, s.dirs[e.Depth-1]
+	var path string
+	if at < len(index.Entries) {
+		path = index.Entries[at].Path
+	}
+	if len(path) != len(dir)+len(e.Name) || path[len(dir):] != e.Name || path[:len(dir)] != dir {
+		path = dir + e.Name
 		at = index.search(path)
 	}
 	if at < len(index.Entries) && index.Entries[at].Path == path && e.IsDir() == (index.Entries[at].Mode == object.Submodule) {
@@ -204,6 +246,7 @@ func (s *scanner) visit(e *files.Entry) files.Action {
 		return files.Prune
 	}
 	if e.IsDir() && len(index.Below(path)) > 0 {
+		s.dirs = append(s.dirs[:e.Depth], path+"/")
 		return files.Continue
 	}
 	if s.Others != NoOthers {
