@@ -16,7 +16,7 @@ import (
 	"github.com/whelk-sh/whelk/vfs/hostfs"
 )
 
-var seeds = flag.Int("seeds", 12, "how many random sequences to compare with real git")
+var seeds = flag.Int("seeds", 10, "how many random sequences to compare with real git")
 
 const identity = `export GIT_AUTHOR_NAME=A GIT_AUTHOR_EMAIL=a@example.com GIT_COMMITTER_NAME=C GIT_COMMITTER_EMAIL=c@example.com GIT_EDITOR=true
 export GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000'

@@ -29,8 +29,8 @@ type Options struct {
 	// number of lines of context.
 	Horizon int
 	Minimal bool
-	// Unslid leaves the changes where the search found them, for a caller that places them itself.
-	Unslid bool
+	// Bare searches all the lines and leaves the changes where it found them, for a caller that sifts and places.
+	Bare bool
 }
 
 // Lines splits data into lines that keep their newlines. They share its bytes.
@@ -57,8 +57,8 @@ func Compare(m *budget.Meter, before, after [][]byte, o Options) []Change {
 
 	mark := m.Held()
 	a, b, kinds := number(m, before[head:len(before)-tail], after[head:len(after)-tail], o.Key)
-	markChanges(m, &a, &b, kinds, o.Minimal)
-	if !o.Unslid {
+	markChanges(m, &a, &b, kinds, o)
+	if !o.Bare {
 		a.slide(m, &b)
 		b.slide(m, &a)
 	}

@@ -23,12 +23,16 @@ type myers struct {
 type box struct{ left, right, top, bottom int }
 
 // markChanges marks the lines that are not in a longest common subsequence.
-func markChanges(m *budget.Meter, a, b *sequence, kinds int, minimal bool) {
+func markChanges(m *budget.Meter, a, b *sequence, kinds int, o Options) {
 	m.ReserveEach(len(a.ids)+len(b.ids)+4, 20)
-	sharedA, placesA := a.shared(b, kinds)
-	sharedB, placesB := b.shared(a, kinds)
+	facingA, facingB := b, a
+	if o.Bare {
+		facingA, facingB = a, b
+	}
+	sharedA, placesA := a.shared(facingA, kinds)
+	sharedB, placesB := b.shared(facingB, kinds)
 	diagonals := len(sharedA) + len(sharedB) + 3
-	s := myers{m, sharedA, sharedB, make([]int32, diagonals), make([]int32, diagonals), len(sharedB) + 1, minimal}
+	s := myers{m, sharedA, sharedB, make([]int32, diagonals), make([]int32, diagonals), len(sharedB) + 1, o.Minimal}
 	for todo := []box{{0, len(sharedA), 0, len(sharedB)}}; len(todo) > 0; {
 		area := s.trim(todo[len(todo)-1])
 		if todo = todo[:len(todo)-1]; area.left < area.right && area.top < area.bottom {

@@ -52,6 +52,11 @@ func (g *git) differ(patchByDefault bool) *differ {
 		context: max(g.number("--unified", pick(err == nil, context, 3)), 0), oldPrefix: "a/", newPrefix: "b/",
 		compare: text.Options{Indent: true, Minimal: g.has("--minimal"), Histogram: g.has("--histogram") || g.Config.Get("diff.algorithm") == "histogram", Key: g.lineKey()},
 	}
+	if algorithm := g.Config.Get("diff.algorithm"); d.prints() || patchByDefault {
+		if d.compare.Minimal = d.compare.Minimal || algorithm == "minimal"; algorithm == "patience" {
+			fail.Refuse("diff.algorithm=patience", "git -c diff.algorithm=histogram")
+		}
+	}
 	if strings.Contains(g.value("--stat"), ",") {
 		fail.Refuse("--stat with several widths", "--stat=WIDTH")
 	}

@@ -134,6 +134,11 @@ diff.external diff
 diff.mnemonicprefix diff
 diff.relative diff
 diff.orderfile diff show log
+diff.interhunkcontext diff show log
+diff.suppressblankempty diff show log
+grep.patterntype grep log
+grep.extendedregexp grep log
+branch.autosetuprebase branch checkout switch clone
 log.follow log
 log.showsignature log show
 status.showstash status

@@ -125,7 +125,7 @@ func (g *graph) drawCommit() {
 			row += "*" + pick(dashes > 0, strings.Repeat("-", max(2*dashes-1, 0))+".", "") + " "
 		case i > g.index && (g.added > 1 || g.added == 1 && g.fanned && len(g.rows) == 0 && g.lastAdded > 0 && g.lastIndex < i):
 			row += `\ `
-		case g.collapsed && len(g.rows) == 0 && 2*i+1 < len(g.lastGoal) && g.lastGoal[2*i+1] == i && (2*i >= len(g.goal) || g.goal[2*i] < i):
+		case (i < g.index || g.added != 1) && g.collapsed && len(g.rows) == 0 && 2*i+1 < len(g.lastGoal) && g.lastGoal[2*i+1] == i && (2*i >= len(g.goal) || g.goal[2*i] < i):
 			row += "/ "
 		default:
 			row += "| "

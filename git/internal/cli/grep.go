@@ -24,7 +24,9 @@ type grepper struct {
 
 func (g *git) grep() {
 	patterns := g.values("-e")
-	if patterns == nil && len(g.args) == 0 {
+	if patterns == nil && len(g.args) == 0 && len(g.paths) > 0 {
+		patterns, g.paths = g.paths[:1], g.paths[1:]
+	} else if patterns == nil && len(g.args) == 0 {
 		fail.Fatal("no pattern given")
 	} else if patterns == nil {
 		patterns, g.args = []string{g.args[0]}, g.args[1:]

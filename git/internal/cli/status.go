@@ -170,7 +170,7 @@ func (r *report) printShort(relative bool) {
 }
 
 func (r *report) printOthers(untracked, ignored string, name func(string) string) {
-	for i, path := range slices.Concat(r.Untracked, r.State.Ignored) {
+	for i, path := range slices.Concat(r.Untracked, r.Ignored) {
 		r.record(pick(i < len(r.Untracked), untracked, ignored) + name(path))
 	}
 }

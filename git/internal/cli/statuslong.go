@@ -54,7 +54,7 @@ func (r *report) printLong() {
 	removed := slices.ContainsFunc(r.Changes, func(c repo.Change) bool { return c.Status == 'D' })
 	r.printChanges("Changes not staged for commit:", r.Changes, `use "git add`+pick(removed, "/rm", "")+` <file>..." to update what will be committed`,
 		`use "git restore <file>..." to discard changes in working directory`)
-	for i, paths := range [][]string{r.Untracked, r.State.Ignored} {
+	for i, paths := range [][]string{r.Untracked, r.Ignored} {
 		if len(paths) > 0 {
 			r.out.PutLine(pick(i == 0, "Untracked files:", "Ignored files:"))
 			r.hint(`use "git add` + pick(i == 0, "", " -f") + ` <file>..." to include in what will be committed`)

@@ -110,7 +110,8 @@ func (f *ConfigFile) parse() {
 	f.session.M.Step(len(f.text))
 	section := ""
 	for rest := strings.TrimPrefix(f.text, "\ufeff"); rest != ""; {
-		item, ok := Setting{File: f.name, start: len(f.text) - len(rest)}, true
+		var ok bool
+		item := Setting{File: f.name, start: len(f.text) - len(rest)}
 		switch rest = strings.TrimLeft(rest, " \t\r"); {
 		case rest == "" || strings.IndexByte("\n#;", rest[0]) >= 0:
 			_, rest, _ = strings.Cut(rest, "\n")

@@ -203,7 +203,7 @@ func (r *Repo) Tag(id object.ID) object.Tag {
 	return object.ParseTag(stream.String(r.readAs(id, object.KindTag)))
 }
 
-// Peel follows annotated tags to what they name.
+// Peel follows annotated tags to what they name. Each is charged, which ends a cycle.
 func (r *Repo) Peel(id object.ID) object.ID {
 	for r.Kind(id) == object.KindTag {
 		id = r.Tag(id).Target

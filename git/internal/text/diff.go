@@ -65,14 +65,6 @@ func keys(m *budget.Meter, lines [][]byte, key func(dst, line []byte) []byte) []
 	return keyed
 }
 
-func myers(m *budget.Meter, a, b side, within diff.Change, minimal bool) {
-	old, now := within.Old, within.New
-	for _, c := range diff.Compare(m, a.lines[old.Start:old.End], b.lines[now.Start:now.End], diff.Options{Minimal: minimal, Unslid: true}) {
-		a.mark(old.Start+c.Old.Start, old.Start+c.Old.End)
-		b.mark(now.Start+c.New.Start, now.Start+c.New.End)
-	}
-}
-
 func (s side) mark(start, end int) {
 	for i := start; i < end; i++ {
 		s.changed[i] = true
