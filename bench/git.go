@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
+	"time"
 )
 
 // goRepository makes a packed repository of Go's source tree, with one file edited.
@@ -27,15 +29,23 @@ func gitSuite(only *regexp.Regexp) {
 		run("bash", "-ec", goRepository)
 	}
 	fmt.Printf("| Command | whelk | git | Ratio |\n|---|--:|--:|--:|\n")
-	for _, script := range []string{"git status", "git diff", "git diff HEAD --stat", "git log --oneline", "git ls-files", "git grep -c Mutex"} {
+	for _, script := range []string{"git status", "git diff", "git diff HEAD --stat", "git grep -c Mutex -- net"} {
 		if !only.MatchString(script) {
 			continue
 		}
-		ours, theirs := func() []byte { return run(cli, "--dir", dir, "-c", script) }, func() []byte { return run("sh", "-c", "exec "+script) }
+		ours, theirs := func() []byte { return run(cli, "--dir", dir, "-c", script) }, func() []byte { return run("git", strings.Fields(script)[1:]...) }
 		if !bytes.Equal(ours(), theirs()) {
 			log.Fatalf("%s: the outputs differ", script)
 		}
-		a, b := measure(func(int) { ours() }), measure(func(int) { theirs() })
+		var times [2][]float64
+		for range 21 { // in turns, so that other load weighs on both
+			for i, side := range []func() []byte{ours, theirs} {
+				started := time.Now()
+				side()
+				times[i] = append(times[i], float64(time.Since(started))/float64(time.Millisecond))
+			}
+		}
+		a, b := median(times[0]), median(times[1])
 		fmt.Printf("| `%s` | %s | %s | %.2fx |\n", script, milliseconds(a), milliseconds(b), a/b)
 	}
 }

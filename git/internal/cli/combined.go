@@ -100,12 +100,9 @@ func selectCombined(lines []combinedLine, context int) (some bool) {
 		end, sets := start, 0
 		for at := start; at < len(lines) && at < end+context+pick(at == start, 1, 0); at++ {
 			if l := &lines[at]; l.differs() {
-				end, sets = at+pick(l.addedTo != 0 || at == start, 1, 0), sets|1<<l.addedTo&^1
+				end, sets = at+pick(l.addedTo != 0, 1, 0), sets|1<<l.addedTo&^1
 				for _, lost := range l.lost {
 					sets |= 1 << lost.from
-				}
-				if l.addedTo == 0 {
-					end = max(at, end)
 				}
 			}
 		}
