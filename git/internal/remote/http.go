@@ -101,7 +101,7 @@ func (c *smart) request(path string, body []byte) *response {
 	c.Call.Await(func(context.Context) { reply, err = c.client.Do(request) }) //nolint:bodyclose // by response.close
 	if fault, ok := errors.AsType[*url.Error](err); ok {
 		if errors.Is(err, capability.ErrDenied) {
-			deny("%s: denied: %v", c.url, fault.Err)
+			deny("%s: %v", c.url, fault.Err)
 		}
 		fail.Fatal("unable to access '%s/': %v", c.url, fault.Err)
 	}
