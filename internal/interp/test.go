@@ -20,6 +20,8 @@ import (
 func (sh *Shell) conditional(t *syntax.Test) (status int) {
 	sh.meter.Step(4)
 	switch {
+	case t.Glued && sh.has(optExtglob):
+		return 0
 	case t.Operands != nil:
 		for _, operand := range t.Operands {
 			if status = sh.conditional(operand); (status == 0) == (t.Operator == "||") {

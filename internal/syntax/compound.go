@@ -203,7 +203,7 @@ func (p *parser) test() *Test {
 	p.newlines()
 	p.charge(96)
 	if negated := p.token() == "!" && p.peek(1) != '('; negated || p.peek(0) == '(' || p.at("!(") {
-		t := &Test{Operator: p.source[p.pos : p.pos+1]}
+		t := &Test{Operator: p.source[p.pos : p.pos+1], Glued: p.at("!(")}
 		p.pos++
 		p.enter()
 		if t.Operator == "!" {

@@ -172,6 +172,8 @@ type Test struct {
 	Operator    string
 	Left, Right *Word
 	Operands    []*Test
+	// Glued marks !(…), which under extglob is no negation but a word, and so true.
+	Glued bool
 }
 
 // Redirect is a redirection.
