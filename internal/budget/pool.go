@@ -54,7 +54,7 @@ func (b *Budget) drawFromPool() {
 	if b.pool.memory.Add(more) > b.pool.maxMemory {
 		b.pool.memory.Add(-more)
 		b.halt(&Stop{Limit: Memory, Value: strconv.FormatInt(b.pool.maxMemory, 10) + " (shared by all shells)"})
-	panic(b.stop)
+		panic(b.stop)
 	}
 	b.pooled += more
 }
