@@ -8,8 +8,9 @@ import (
 const maxGroupDepth = 32
 
 type compiler struct {
-	options Options
-	depth   int
+	excludesBracket bool
+	options         Options
+	depth           int
 	// Once a bracket or a group has run to the end unclosed, later ones are not scanned, which would be quadratic.
 	unclosedBrackets, unclosedGroups int
 }
@@ -129,6 +130,7 @@ func (c *compiler) bracket(text string) (*class, int) {
 	result, rest := new(class), text[1:]
 	if rest != "" && (rest[0] == '!' || rest[0] == '^') {
 		result.negated, rest = true, rest[1:]
+		c.excludesBracket = c.excludesBracket || strings.HasPrefix(rest, "]")
 	}
 	for first := true; rest != ""; first = false {
 		if rest[0] == ']' && !first {

@@ -29,6 +29,10 @@ const SizeFactor = 80
 
 // Pattern is a compiled pattern.
 type Pattern struct {
+	// Mismeasured says that ${x/…} finds the pattern nowhere. Bash tries a pattern without stars or groups only on
+	// texts of its length, and overcounts a bracket that starts with [^].
+	Mismeasured bool
+
 	options  Options
 	tokens   []token
 	segments []segment // what lies between the stars; nil if there is an extended group
@@ -76,6 +80,7 @@ func Compile(pattern string, options Options) *Pattern {
 		}
 	}
 	p.segments = append(p.segments, p.tokens[start:])
+	p.Mismeasured = c.excludesBracket && len(p.segments) == 1
 	return p
 }
 

@@ -99,6 +99,8 @@ func (sh *Shell) substitutePattern(ed *edit, text string) string {
 	for more := true; more; more = ed.operator == "//" && text != "" {
 		start, end := 0, len(text)
 		switch {
+		case ed.pattern.Mismeasured:
+			start = -1
 		case ed.operator == "/#":
 			end = ed.pattern.Prefix(&sh.meter, text, true)
 		case ed.operator == "/%":
