@@ -150,7 +150,7 @@ func (r *patchReader) readUnified(h *patchHunk) error {
 	h.oldBase, h.newBase, h.heading = before.Start, after.Start, strings.TrimSpace(strings.TrimPrefix(heading, "@"))
 	for r.pos++; len(h.Old) < before.Len() || len(h.New) < after.Len(); {
 		line := r.peek()
-		if len(line) > 0 && line[len(line)-1] != '\n' {
+		if line != nil && (len(line) == 0 || line[len(line)-1] != '\n') {
 			r.patch.truncated, line = true, nil
 		}
 		ended := line == nil
