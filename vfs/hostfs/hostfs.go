@@ -1,6 +1,6 @@
 // Package hostfs is a directory of the host as a store.
 //
-// Everything goes through [os.Root], so neither ".." nor a link leaves the directory, and nothing is read until it is
+// It is opened as an [os.Root], and neither ".." nor a link leaves the directory, and nothing is read until it is
 // asked for. A file is written beside its place and then renamed into it, so it is never half written and no hard link
 // elsewhere is changed. Changes take effect at once: to keep them apart, put package overlay on top.
 package hostfs
@@ -94,14 +94,11 @@ func (f *FS) Begin(_ context.Context, quota *vfs.Quota) (vfs.Tx, error) {
 type tx struct {
 	*FS
 	quota *vfs.Quota
-
-	// Open directories save a call for each name of a path. Readers share them, and the writer closes them.
-	mutex sync.RWMutex
-	dirs  map[string]*directory
+	dirs  openDirs
 }
 
 func (t *tx) Commit(context.Context) error {
-	t.closeDirs()
+	t.dirs.forget("/")
 	return nil
 }
 
@@ -144,42 +141,25 @@ func translate(err error) error {
 	return err
 }
 
-func infoOf(stat fs.FileInfo) vfs.Info {
-	info := vfs.Info{Name: stat.Name(), Mode: stat.Mode(), Size: stat.Size(), ModTime: stat.ModTime()}
-	info.Inode, info.Links = identity(stat)
-	return info
-}
-
 func (t *tx) Lstat(_ context.Context, path string) (info vfs.Info, err error) {
-	err = t.in(path, func(dir *os.Root, name string) error {
-		stat, err := dir.Lstat(name)
-		if err == nil {
-			info = infoOf(stat)
-		}
+	err = t.within(path, func(dir directory, name string) (err error) {
+		info, err = dir.lstat(name)
 		return err
 	})
 	return info, err
 }
 
-func (t *tx) ReadDir(_ context.Context, path string, need vfs.Need) (entries []vfs.Info, err error) {
-	if need&vfs.Details != 0 {
-		return t.details(path, nil)
+// rooted calls use with path as the root knows it.
+func (t *tx) rooted(path string, use func(root *os.Root, name string) error) error {
+	if t.isHidden(path) {
+		return vfs.ErrNotExist
 	}
-	err = t.within(vfs.Join(path, "."), func(dir *directory, _ string) error {
-		names, err := dir.names()
-		entries = make([]vfs.Info, len(names))
-		for i, entry := range names {
-			entries[i] = vfs.Info{Name: entry.Name(), Mode: entry.Type()}
-		}
-		slices.SortFunc(entries, func(a, b vfs.Info) int { return cmp.Compare(a.Name, b.Name) })
-		return err
-	})
-	return t.visible(path, entries), err
+	return translate(use(t.root, cmp.Or(path[1:], ".")))
 }
 
 func (t *tx) Readlink(_ context.Context, path string) (target string, err error) {
-	err = t.in(path, func(dir *os.Root, name string) (err error) {
-		target, err = dir.Readlink(name)
+	err = t.rooted(path, func(root *os.Root, name string) (err error) {
+		target, err = root.Readlink(name)
 		return err
 	})
 	return filepath.ToSlash(target), err
@@ -194,13 +174,19 @@ func (t *tx) Open(_ context.Context, path string) (vfs.File, error) {
 		return nil, errSecret
 	}
 	opened := new(file)
-	if err := t.within(path, func(dir *directory, name string) (err error) {
+	if err := t.within(path, func(dir directory, name string) (err error) {
 		opened.content, opened.info, err = dir.open(name)
 		return err
 	}); err != nil {
 		return nil, err
 	}
-	return opened, nil
+	if opened.info.IsRegular() {
+		return opened, nil
+	}
+	if opened.Close(); opened.info.IsDir() {
+		return nil, vfs.ErrIsDir
+	}
+	return nil, vfs.ErrSpecialFile
 }
 
 const bufferSize = 256 << 10

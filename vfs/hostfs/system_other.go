@@ -1,9 +1,8 @@
-//go:build !unix
+//go:build !(linux || darwin || freebsd || netbsd || openbsd)
 
 package hostfs
 
 import (
-	"errors"
 	"hash/maphash"
 	"io/fs"
 	"os"
@@ -13,46 +12,59 @@ import (
 
 const nonblocking = 0
 
-var identitySeed = maphash.MakeSeed()
+// directory is an open directory.
+type directory struct{ root *os.Root }
 
-// identity makes do with what a listing tells, on a system where that has no inode.
-func identity(stat fs.FileInfo) (inode uint64, links uint32) {
-	type key struct {
-		name           string
-		size, modified int64
-	}
-	return maphash.Comparable(identitySeed, key{stat.Name(), stat.Size(), stat.ModTime().UnixNano()}) >> 20, 1
+func topOf(root *os.Root) (directory, error) { return directory{root}.enter(".") }
+
+func (d directory) enter(name string) (directory, error) {
+	root, err := d.root.OpenRoot(name)
+	return directory{root}, err
 }
 
-func (d *directory) open(name string) (*os.File, vfs.Info, error) {
-	file, err := d.Open(name)
+func (d directory) close() { _ = d.root.Close() }
+
+func (d directory) lstat(name string) (vfs.Info, error) {
+	stat, err := d.root.Lstat(name)
+	if err != nil {
+		return vfs.Info{}, err
+	}
+	return describe(stat), nil
+}
+
+func (d directory) remove(name string, _ bool) error { return d.root.Remove(name) }
+
+func (d directory) open(name string) (*os.File, vfs.Info, error) {
+	file, err := d.root.Open(name)
 	if err != nil {
 		return nil, vfs.Info{}, err
 	}
 	stat, err := file.Stat()
-	switch {
-	case err != nil:
-	case stat.IsDir():
-		err = vfs.ErrIsDir
-	case !stat.Mode().IsRegular():
-		err = vfs.ErrSpecialFile
-	default:
-		return file, infoOf(stat), nil
+	if err != nil {
+		_ = file.Close()
+		return nil, vfs.Info{}, err
 	}
-	_ = file.Close()
-	return nil, vfs.Info{}, err
+	return file, describe(stat), nil
 }
 
-func (d *directory) names() ([]fs.DirEntry, error) { return fs.ReadDir(d.FS(), ".") }
-
-func (d *directory) details(name string, _ []string) (entries []vfs.Info, err error) {
-	names, err := fs.ReadDir(d.FS(), name)
-	for _, entry := range names {
-		if stat, err := entry.Info(); err == nil {
-			entries = append(entries, infoOf(stat))
-		} else if !errors.Is(err, fs.ErrNotExist) { // unless it has just been removed
-			return nil, err
-		}
+// read appends the directory's entries.
+func (d directory) read(found []dirent) ([]dirent, error) {
+	entries, err := fs.ReadDir(d.root.FS(), ".")
+	for _, entry := range entries {
+		found = append(found, dirent{entry.Name(), entry.Type()})
 	}
-	return entries, err
+	return found, err
+}
+
+var identitySeed = maphash.MakeSeed()
+
+// describe makes an identity of what a listing tells, which here has no inode.
+func describe(stat fs.FileInfo) vfs.Info {
+	info := vfs.Info{Name: stat.Name(), Mode: stat.Mode(), Size: stat.Size(), ModTime: stat.ModTime(), Links: 1}
+	type key struct {
+		name           string
+		size, modified int64
+	}
+	info.Inode = maphash.Comparable(identitySeed, key{info.Name, info.Size, info.ModTime.UnixNano()}) >> 20
+	return info
 }

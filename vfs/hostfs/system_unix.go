@@ -1,13 +1,14 @@
-//go:build unix
+//go:build linux || darwin || freebsd || netbsd || openbsd
 
 package hostfs
 
 import (
+	"encoding/binary"
 	"io/fs"
 	"os"
-	"slices"
-	"syscall"
+	"strings"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -15,113 +16,124 @@ import (
 )
 
 // nonblocking keeps the opening of a FIFO from waiting for a writer.
-const nonblocking = syscall.O_NONBLOCK
+const nonblocking = unix.O_NONBLOCK
 
-func identity(stat fs.FileInfo) (inode uint64, links uint32) {
-	system := stat.Sys().(*syscall.Stat_t)
-	return system.Ino, max(uint32(system.Nlink), 1) //nolint:unconvert // its type differs between systems
-}
-
-// Reading goes around package os, whose files cost twice the calls and whose listings in a Root examine every entry.
-// It stays within the root: the directory was opened through it, and a single name is opened without following a link.
+// directory is an open directory. Reading goes around os.Root, whose files cost twice the calls and whose listings
+// examine every entry. It stays within the root, since each call takes a single name and follows no link.
+type directory int
 
 // handle is a file that is open for reading.
 type handle int
 
-func (d *directory) openAt(name string, flags int) (int, error) {
-	for {
-		fd, err := unix.Openat(int(d.file.Fd()), name, flags|unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW|nonblocking, 0)
-		if err != unix.EINTR { //nolint:errorlint // a bare errno
-			return fd, err
-		}
-	}
-}
-
-func (d *directory) open(name string) (handle, vfs.Info, error) {
-	fd, err := d.openAt(name, unix.O_NOCTTY)
+func topOf(root *os.Root) (directory, error) {
+	file, err := root.Open(".")
 	if err != nil {
-		return 0, vfs.Info{}, err
+		return 0, err
 	}
-	var stat unix.Stat_t
-	switch err = unix.Fstat(fd, &stat); {
-	case err != nil:
-	case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
-		err = vfs.ErrIsDir
-	case stat.Mode&unix.S_IFMT != unix.S_IFREG:
-		err = vfs.ErrSpecialFile
-	default:
-		return handle(fd), describe(name, &stat), nil
-	}
-	_ = unix.Close(fd)
-	return 0, vfs.Info{}, err
+	defer file.Close()
+	return directory(file.Fd()).enter(".")
 }
 
-func (h handle) ReadAt(p []byte, offset int64) (int, error) {
+// uninterrupted repeats a call that a signal has cut short, as on FUSE and NFS the runtime's own can.
+func uninterrupted(call func() (int, error)) (int, error) {
 	for {
-		n, err := unix.Pread(int(h), p, offset)
-		if err != unix.EINTR { //nolint:errorlint // a bare errno
+		if n, err := call(); err != unix.EINTR { //nolint:errorlint // a bare errno
 			return max(n, 0), err
 		}
 	}
 }
 
+func (d directory) openAt(name string, flags int) (int, error) {
+	return uninterrupted(func() (int, error) {
+		return unix.Openat(int(d), name, flags|unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW|nonblocking, 0)
+	})
+}
+
+func (d directory) enter(name string) (directory, error) {
+	fd, err := d.openAt(name, unix.O_DIRECTORY)
+	return directory(fd), err
+}
+
+func (d directory) close() { _ = unix.Close(int(d)) }
+
+func (d directory) lstat(name string) (vfs.Info, error) {
+	var stat unix.Stat_t
+	if _, err := uninterrupted(func() (int, error) { return 0, unix.Fstatat(int(d), name, &stat, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+		return vfs.Info{}, err
+	}
+	return describe(name, &stat), nil
+}
+
+func (d directory) remove(name string, isDir bool) error {
+	flags := 0
+	if isDir {
+		flags = unix.AT_REMOVEDIR
+	}
+	_, err := uninterrupted(func() (int, error) { return 0, unix.Unlinkat(int(d), name, flags) })
+	return err
+}
+
+func (d directory) open(name string) (handle, vfs.Info, error) {
+	fd, err := d.openAt(name, unix.O_NOCTTY)
+	if err != nil {
+		return 0, vfs.Info{}, err
+	}
+	var stat unix.Stat_t
+	if _, err = uninterrupted(func() (int, error) { return 0, unix.Fstat(fd, &stat) }); err != nil {
+		_ = unix.Close(fd)
+		return 0, vfs.Info{}, err
+	}
+	return handle(fd), describe(name, &stat), nil
+}
+
+func (h handle) ReadAt(p []byte, offset int64) (int, error) {
+	return uninterrupted(func() (int, error) { return unix.Pread(int(h), p, offset) })
+}
+
 func (h handle) Close() error { return unix.Close(int(h)) }
 
-// names lists the entries with only their types.
-func (d *directory) names() ([]fs.DirEntry, error) {
-	fd, err := d.openAt(".", unix.O_DIRECTORY)
-	if err != nil {
-		return nil, err
-	}
-	listing := os.NewFile(uintptr(fd), ".")
-	defer listing.Close()
-	return listing.ReadDir(-1)
-}
-
-// details lists a directory in this one with all of each entry's Info, through a single descriptor.
-func (d *directory) details(name string, names []string) ([]vfs.Info, error) {
-	fd, err := d.openAt(name, unix.O_DIRECTORY)
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(fd) //nolint:errcheck // it was only read
+// read appends the directory's entries.
+func (d directory) read(found []dirent) ([]dirent, error) {
+	var layout unix.Dirent
 	var buffer [8192]byte
-	for n, all := 1, names == nil; all && n > 0; {
-		if n, err = unix.ReadDirent(fd, buffer[:]); err != nil {
-			return nil, err
+	for {
+		n, err := uninterrupted(func() (int, error) { return unix.ReadDirent(int(d), buffer[:]) })
+		if n == 0 {
+			return found, err
 		}
-		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
-	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	entries := make([]vfs.Info, 0, len(names))
-	var stat unix.Stat_t
-	for _, name := range names {
-		if err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err == nil {
-			entries = append(entries, describe(name, &stat))
-		} else if err != unix.ENOENT { //nolint:errorlint // a bare errno, for an entry that has just been removed
-			return nil, err
+		records := string(buffer[:n]) // one allocation for all the names
+		for at := uintptr(0); at < uintptr(n); at += uintptr(binary.NativeEndian.Uint16(buffer[at+unsafe.Offsetof(layout.Reclen):])) {
+			name, _, _ := strings.Cut(records[at+unsafe.Offsetof(layout.Name):], "\x00")
+			if name != "." && name != ".." {
+				found = append(found, dirent{name, kindOf(uint32(buffer[at+unsafe.Offsetof(layout.Type)]) << 12)}) // DTTOIF
+			}
 		}
 	}
-	return entries, nil
 }
 
-func describe(name string, stat *unix.Stat_t) vfs.Info {
-	mode := fs.FileMode(stat.Mode) & fs.ModePerm
-	switch stat.Mode & unix.S_IFMT {
+func kindOf(mode uint32) fs.FileMode {
+	switch mode & unix.S_IFMT {
+	case unix.S_IFREG:
+		return 0
 	case unix.S_IFDIR:
-		mode |= fs.ModeDir
+		return fs.ModeDir
 	case unix.S_IFLNK:
-		mode |= fs.ModeSymlink
+		return fs.ModeSymlink
 	case unix.S_IFIFO:
-		mode |= fs.ModeNamedPipe
+		return fs.ModeNamedPipe
 	case unix.S_IFSOCK:
-		mode |= fs.ModeSocket
+		return fs.ModeSocket
 	case unix.S_IFBLK:
-		mode |= fs.ModeDevice
+		return fs.ModeDevice
 	case unix.S_IFCHR:
-		mode |= fs.ModeDevice | fs.ModeCharDevice
+		return fs.ModeDevice | fs.ModeCharDevice
 	}
+	return unknownKind
+}
+
+//nolint:unconvert // the types of these fields differ between systems
+func describe(name string, stat *unix.Stat_t) vfs.Info {
+	mode := kindOf(uint32(stat.Mode)) | fs.FileMode(stat.Mode)&fs.ModePerm
 	for i, special := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
 		if stat.Mode&(unix.S_ISVTX<<i) != 0 {
 			mode |= special
@@ -129,6 +141,6 @@ func describe(name string, stat *unix.Stat_t) vfs.Info {
 	}
 	return vfs.Info{
 		Name: name, Mode: mode, Size: stat.Size, ModTime: time.Unix(stat.Mtim.Unix()),
-		Inode: stat.Ino, Links: max(uint32(stat.Nlink), 1), //nolint:unconvert // its type differs between systems
+		Inode: stat.Ino, Links: max(uint32(stat.Nlink), 1),
 	}
 }

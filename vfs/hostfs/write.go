@@ -32,7 +32,7 @@ func (t *tx) add(ctx context.Context, path string, mode fs.FileMode, content fun
 	if err := t.grow(vfs.EntrySize); err != nil {
 		return err
 	}
-	err := t.in(path, create)
+	err := t.rooted(path, create)
 	if err != nil {
 		t.shrink(vfs.EntrySize)
 	}
@@ -40,11 +40,11 @@ func (t *tx) add(ctx context.Context, path string, mode fs.FileMode, content fun
 }
 
 func (t *tx) Mkdir(ctx context.Context, path string, mode fs.FileMode, now time.Time) error {
-	return t.add(ctx, path, fs.ModeDir, noContent, func(dir *os.Root, name string) error {
-		if err := dir.Mkdir(name, mode&fs.ModePerm); err != nil {
+	return t.add(ctx, path, fs.ModeDir, noContent, func(root *os.Root, name string) error {
+		if err := root.Mkdir(name, mode&fs.ModePerm); err != nil {
 			return err
 		}
-		return errors.Join(dir.Chmod(name, mode&allowedBits), dir.Chtimes(name, time.Time{}, now))
+		return errors.Join(root.Chmod(name, mode&allowedBits), root.Chtimes(name, time.Time{}, now))
 	})
 }
 
@@ -52,8 +52,8 @@ func (t *tx) Mkdir(ctx context.Context, path string, mode fs.FileMode, now time.
 const allowedBits = fs.ModePerm | fs.ModeSticky
 
 func (t *tx) Symlink(ctx context.Context, target, path string, _ time.Time) error {
-	return t.add(ctx, path, fs.ModeSymlink, func() ([]byte, error) { return []byte(target), nil }, func(dir *os.Root, name string) error {
-		return dir.Symlink(target, name)
+	return t.add(ctx, path, fs.ModeSymlink, func() ([]byte, error) { return []byte(target), nil }, func(root *os.Root, name string) error {
+		return root.Symlink(target, name)
 	})
 }
 
@@ -65,7 +65,7 @@ func (t *tx) Link(ctx context.Context, existing, path string, _ time.Time) error
 	case t.isSecret(existing):
 		return errSecret
 	}
-	return t.add(ctx, path, info.Mode, t.contentOf(ctx, existing, info), func(*os.Root, string) error { return t.root.Link(existing[1:], path[1:]) })
+	return t.add(ctx, path, info.Mode, t.contentOf(ctx, existing, info), func(root *os.Root, name string) error { return root.Link(existing[1:], name) })
 }
 
 func (t *tx) contentOf(ctx context.Context, path string, info vfs.Info) func() ([]byte, error) {
@@ -78,17 +78,21 @@ func (t *tx) Remove(ctx context.Context, path string, _ time.Time) error {
 		err = t.Permit(ctx, path, info.Mode, nil)
 	}
 	if err == nil {
-		err = t.in(path, (*os.Root).Remove)
+		err = t.remove(path, info)
 	}
 	if err != nil {
 		return err
 	}
 	if info.IsDir() {
-		t.closeDirs()
 		info.Size = 0
 	}
 	t.shrink(vfs.EntrySize + info.Size)
 	return nil
+}
+
+func (t *tx) remove(path string, info vfs.Info) error {
+	t.dirs.forget(path)
+	return t.within(path, func(dir directory, name string) error { return dir.remove(name, info.IsDir()) })
 }
 
 func (t *tx) Rename(ctx context.Context, from, to string, _ time.Time) error {
@@ -119,13 +123,11 @@ func (t *tx) Rename(ctx context.Context, from, to string, _ time.Time) error {
 		case vfs.Within(to, from):
 			return vfs.ErrInvalid
 		}
-		if err := t.in(to, (*os.Root).Remove); err != nil {
+		if err := t.remove(to, old); err != nil {
 			return err
 		}
 	}
-	if info.IsDir() {
-		t.closeDirs()
-	}
+	t.dirs.forget(from)
 	return translate(t.root.Rename(from[1:], to[1:]))
 }
 
@@ -149,7 +151,7 @@ func (t *tx) Chmod(ctx context.Context, path string, mode fs.FileMode) error {
 	case info.IsRegular() && mode&(fs.ModeSetuid|fs.ModeSetgid) != 0:
 		return &vfs.Refusal{Reason: "a set-ID bit on a file of the host is not supported"}
 	}
-	return t.in(path, func(dir *os.Root, name string) error { return dir.Chmod(name, mode) })
+	return t.rooted(path, func(root *os.Root, name string) error { return root.Chmod(name, mode) })
 }
 
 func (t *tx) Chtimes(ctx context.Context, path string, modified time.Time) error {
@@ -160,7 +162,7 @@ func (t *tx) Chtimes(ctx context.Context, path string, modified time.Time) error
 	case info.IsSymlink():
 		return &vfs.Refusal{Reason: "setting the time of a link on the host is not supported"}
 	}
-	return t.in(path, func(dir *os.Root, name string) error { return dir.Chtimes(name, time.Time{}, modified) })
+	return t.rooted(path, func(root *os.Root, name string) error { return root.Chtimes(name, time.Time{}, modified) })
 }
 
 // draft holds a small file in memory, and a larger one in a hidden file.
@@ -290,8 +292,8 @@ func (d *draft) appendTo(ctx context.Context, path string, old vfs.Info, how vfs
 	if err := t.Permit(ctx, path, 0, noContent); err != nil {
 		return err
 	}
-	return t.in(path, func(dir *os.Root, name string) error {
-		out, err := dir.OpenFile(name, os.O_WRONLY|os.O_APPEND|nonblocking, 0)
+	return t.rooted(path, func(root *os.Root, name string) error {
+		out, err := root.OpenFile(name, os.O_WRONLY|os.O_APPEND|nonblocking, 0)
 		if err != nil {
 			return err
 		}
@@ -303,6 +305,6 @@ func (d *draft) appendTo(ctx context.Context, path string, old vfs.Info, how vfs
 			return errors.Join(err, out.Truncate(old.Size), out.Close())
 		}
 		d.info.Size = 0
-		return errors.Join(out.Close(), dir.Chtimes(name, time.Time{}, how.ModTime))
+		return errors.Join(out.Close(), root.Chtimes(name, time.Time{}, how.ModTime))
 	})
 }
