@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -19,7 +21,16 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-func main() { os.Exit(execute(os.Args[1:])) }
+func main() {
+	postponeCollection()
+	os.Exit(execute(os.Args[1:]))
+}
+
+// postponeCollection moves the first garbage collection from 4 MB to 16 MB, which most scripts never reach.
+func postponeCollection() {
+	usual := debug.SetGCPercent(400)
+	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+}
 
 func execute(args []string) int {
 	// A reader that has gone is an error to handle, so that open files are dealt with before the process ends.

@@ -43,7 +43,9 @@ func (f *runFlags) prompt(ctx context.Context, shell *whelk.Shell, box *sandbox)
 		if err := cooked.ApplyMode(); err != nil {
 			return err
 		}
-		err = f.runOnce(ctx, shell, box, script, nil)
+		running, stop := interruptible(ctx)
+		err = f.runOnce(running, shell, box, script, nil)
+		stop()
 		if words := strings.Fields(script); len(words) > 0 && words[0] == "exit" {
 			return err
 		}

@@ -80,6 +80,7 @@ func (f *runFlags) run(ctx context.Context, args []string) (err error) {
 	if prompts {
 		return f.prompt(ctx, shell, box)
 	}
+	ctx, _ = interruptible(ctx) // until the process ends: undoing it takes longer than most scripts
 	return f.runOnce(ctx, shell, box, f.script, options)
 }
 
@@ -122,8 +123,6 @@ func hasInput() bool {
 }
 
 func (f *runFlags) runOnce(ctx context.Context, shell *whelk.Shell, box *sandbox, script string, options []whelk.RunOption) error {
-	ctx, stop := interruptible(ctx)
-	defer stop()
 	if f.tools != "" {
 		options = append(options, whelk.WithApprover(box.policy.Approver(f.name(), askOnTerminal)))
 	}
