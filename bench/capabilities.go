@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/whelk-sh/whelk"
@@ -35,10 +36,16 @@ func capabilities(*regexp.Regexp) {
 			}
 		})
 	}
-	loop := func(body string) float64 { return timed("for i in {1..1000}; do "+body+"; done | wc -l", "1000\n") }
+	// The time of 1,000 calls in milliseconds is that of one in microseconds.
+	added := func(arguments, reader, want string) float64 {
+		loop := func(body string) float64 { return timed("for i in {1..1000}; do "+body+"; done"+reader, want) }
+		return loop("test.nothing"+arguments) - loop("echo true")
+	}
+	answers := strings.Repeat("true\n", 1000)
 	fmt.Printf("| Measurement | Time |\n|---|--:|\n")
 	fmt.Printf("| 100 calls of 50 ms each, with `xargs -P 20` | %s ms |\n", milliseconds(timed("seq 100 | xargs -P 20 -n 1 test.wait --n | wc -l", "100\n")))
-	fmt.Printf("| What a call of a trivial capability adds to `echo` | %.1f µs |\n", loop("test.nothing")-loop("echo true"))
-	fmt.Printf("| The same with one flag | %.1f µs |\n", loop("test.nothing --n $i")-loop("echo --n $i"))
+	fmt.Printf("| What a call of a trivial capability adds to `echo` | %.1f µs |\n", added("", "", answers))
+	fmt.Printf("| The same with one flag | %.1f µs |\n", added(" --n $i", "", answers))
+	fmt.Printf("| With no flag, and a pipe whose reader wakes for each answer | %.1f µs |\n", added("", " | wc -l", "1000\n"))
 	fmt.Printf("| `cap --search` among 5,000 tools | %s ms |\n", milliseconds(timed("cap --search remove record 4242 | cut -f1 | head -1", "service84.action4242\n")))
 }

@@ -25,6 +25,7 @@ type schema struct {
 	members   map[string]*schema
 	typeNames []string
 	typed     bool
+	flag      string
 }
 
 const maxSchemaDepth = 64
@@ -213,6 +214,17 @@ func within(path, key string) string {
 	return path + "." + key
 }
 
+// place is within for the schema of a property, which keeps its flag for the next call.
+func (s *schema) place(path, key string) string {
+	if s == nil || path != "" {
+		return within(path, key)
+	}
+	if s.flag == "" {
+		s.flag = within("", key)
+	}
+	return s.flag
+}
+
 func problem(path, format string, args ...any) error {
 	if path == "" {
 		path = "the input"
@@ -304,7 +316,8 @@ func (s *schema) checkMembers(m *command.Meter, v jsonvalue.Value, path string) 
 			return problem(path, "has no property %.80q%s", key, suggest(m, key, properties.Keys()))
 		}
 		if declared || !patterned && s.get("additionalProperties").Kind() == jsonvalue.Object {
-			if err := s.member(key).check(m, v.Elements()[i], within(path, key)); err != nil {
+			member := s.member(key)
+			if err := member.check(m, v.Elements()[i], member.place(path, key)); err != nil {
 				return err
 			}
 		}

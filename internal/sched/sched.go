@@ -60,6 +60,7 @@ type Scheduler struct {
 
 	mutex       sync.Mutex
 	completed   []*wait
+	spare       *wait // one that has ended
 	wakeup      chan struct{}
 	waits       int
 	work        chan *wait

@@ -88,7 +88,12 @@ func (s *Scheduler) begin() *wait {
 	if s.wakeup == nil {
 		s.listen()
 	}
-	return &wait{task: s.current}
+	w := s.spare
+	if s.spare = nil; w == nil {
+		w = new(wait)
+	}
+	*w = wait{task: s.current}
+	return w
 }
 
 func (s *Scheduler) finish(w *wait) {
@@ -100,6 +105,7 @@ func (s *Scheduler) finish(w *wait) {
 	if w.fault != nil {
 		s.budget.Abort(w.fault)
 	}
+	s.spare = w
 }
 
 // complete is the one method that other goroutines call.

@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,62 +12,6 @@ import (
 	"github.com/whelk-sh/whelk/internal/jsonvalue"
 	"github.com/whelk-sh/whelk/internal/stream"
 )
-
-// run is a capability as a command.
-func (g *Gateway) run(c *command.Call, t *tool, args []string) error {
-	if t.err != nil {
-		return fail(c, t.ID, t.err)
-	}
-	if t.schema == nil {
-		held := c.Held()
-		t.schema = parseSchema(&c.Meter, t.Input)
-		c.Hold(c.Held() - held) // it lasts for the run
-	}
-	if slices.Contains(args, "--help") && t.schema.property(&c.Meter, "help") == "" || len(args) == 1 && args[0] == "-h" {
-		c.Stdout.PutString(t.help(&c.Meter))
-		return nil
-	}
-	input, err := readInput(c, t.schema, args)
-	if err == nil {
-		err = t.schema.check(&c.Meter, input, "")
-	}
-	if err != nil {
-		c.Notice(t.ID + ": " + err.Error())
-		c.Stderr.PutLine(t.usage(&c.Meter))
-		return command.Exit(2)
-	}
-	output, err := g.call(c, t, jsonvalue.Append(&c.Meter, nil, input), 0)
-	if err != nil {
-		return fail(c, t.ID, err)
-	}
-	if len(output) == 0 {
-		return nil
-	}
-	result, err := jsonvalue.Parse(&c.Meter, stream.String(output))
-	if err != nil {
-		return fail(c, t.ID, fmt.Errorf("the call succeeded, but its result is not JSON: %w", err))
-	}
-	printResult(c, result)
-	return nil
-}
-
-func printResult(c *command.Call, result jsonvalue.Value) {
-	out := c.Stdout
-	printer := jsonvalue.Printer{Meter: &c.Meter, Sink: out.Put}
-	switch {
-	case result.Kind() == jsonvalue.String:
-		out.PutString(strings.TrimSuffix(result.Text(), "\n"))
-	case result.Kind() == jsonvalue.Array && result.Len() > 0:
-		for i, element := range result.Elements() {
-			out.PutString([...]string{"[\n", ",\n"}[min(i, 1)])
-			printer.Print(element)
-		}
-		out.PutString("\n]")
-	default:
-		printer.Print(result)
-	}
-	out.PutByte('\n')
-}
 
 func readInput(c *command.Call, s *schema, args []string) (jsonvalue.Value, error) {
 	if len(args) != 1 || strings.HasPrefix(args[0], "--") {
@@ -216,97 +158,4 @@ func isJSONNumber(text string) bool {
 		}
 	}
 	return text == ""
-}
-
-func camelCase(name string) string {
-	words := strings.Split(name, "-")
-	for i := 1; i < len(words); i++ {
-		if first, size := utf8.DecodeRuneInString(words[i]); size > 0 {
-			words[i] = string(unicode.ToUpper(first)) + words[i][size:]
-		}
-	}
-	return strings.Join(words, "")
-}
-
-// kebabCase spells a property as a flag's name.
-func kebabCase(key string) string {
-	var name []rune
-	runes := []rune(key)
-	for i, r := range runes {
-		startsWord := i > 0 && unicode.IsUpper(r) && (unicode.IsLower(runes[i-1]) || unicode.IsDigit(runes[i-1]))
-		if r == '_' || r == ' ' {
-			r = '-'
-		} else if startsWord {
-			name = append(name, '-')
-		}
-		name = append(name, unicode.ToLower(r))
-	}
-	return string(name)
-}
-
-// folded is a name without its case and separators.
-func folded(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '-' || r == '_' || r == ' ' {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-}
-
-// nearest returns the name that is most like a word, if any is like it.
-func nearest(m *command.Meter, word string, names []string) (best string) {
-	if len(word) > 128 {
-		return ""
-	}
-	word = folded(word)
-	least := len(word)/3 + 2
-	for _, name := range names {
-		m.Step(len(name))
-		candidate := folded(name)
-		distance := least
-		if strings.HasSuffix(candidate, "."+word) {
-			distance = 1
-		} else if difference := len(candidate) - len(word); max(difference, -difference) < least {
-			m.Step(len(word) * len(candidate))
-			distance = editDistance(word, candidate)
-		}
-		if distance < least {
-			best, least = name, distance
-		}
-	}
-	return best
-}
-
-func suggest(m *command.Meter, word string, names []string) string {
-	if best := nearest(m, word, names); best != "" {
-		return "; did you mean " + best + "?"
-	}
-	return ""
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			diagonal, row[j+1] = row[j+1], min(row[j]+1, row[j+1]+1, diagonal+max(cmp.Compare(a[i], b[j]), cmp.Compare(b[j], a[i])))
-		}
-	}
-	return row[len(b)]
-}
-
-// attachmentName depends only on the content, so that no call's file takes the place of another's.
-func attachmentName(suffix string, data []byte) string {
-	suffix = strings.Map(func(r rune) rune {
-		if r == '.' || r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
-			return r
-		}
-		return -1
-	}, suffix)
-	return fmt.Sprintf("%.6x%.16s", sha256.Sum256(data), suffix)
 }
