@@ -9,6 +9,10 @@ import (
 	"slices"
 	"sync"
 
+	format "github.com/go-git/go-git/v6/plumbing/format/config"
+	"github.com/go-git/go-git/v6/plumbing/format/objfile"
+	"github.com/go-git/go-git/v6/plumbing/format/packfile"
+
 	"github.com/whelk-sh/whelk/git/internal/fail"
 	"github.com/whelk-sh/whelk/internal/budget"
 )
@@ -57,8 +61,8 @@ func (c *Cursor) Read(p []byte) (int, error) {
 
 var inflaters, deflaters sync.Pool
 
-// Inflate reads a zlib stream, whose size header gives, once it has read what precedes the content.
-func Inflate(from *Cursor, header func(io.Reader) int64) []byte {
+// Inflate reads a zlib stream of a known size.
+func Inflate(from *Cursor, size uint64) []byte {
 	var err error
 	stream, _ := inflaters.Get().(io.ReadCloser)
 	if resetter, ok := stream.(zlib.Resetter); ok {
@@ -66,26 +70,48 @@ func Inflate(from *Cursor, header func(io.Reader) int64) []byte {
 	} else {
 		stream, err = zlib.NewReader(from)
 	}
-	if err != nil {
-		fail.Fatal("corrupt object: %v", err)
-	}
-	data := allocate(from.Meter, uint64(header(stream)))
-	for chunk := range slices.Chunk(data, 1<<18) {
-		from.Meter.Step(len(chunk) >> 2)
-		if _, err := io.ReadFull(stream, chunk); err != nil {
-			fail.Fatal("corrupt object: %v", err)
-		}
-	}
-	if n, err := stream.Read(make([]byte, 1)); n > 0 || err != io.EOF {
-		fail.Fatal("corrupt object: its size or checksum is wrong")
-	}
+	requireSound(err)
+	data := readExactly(from.Meter, stream, size)
 	inflaters.Put(stream)
 	return data
 }
 
-func allocate(m *budget.Meter, size uint64) []byte {
-	m.Reserve(int(min(size, math.MaxInt>>1)))
-	return make([]byte, size)
+// ReadLoose decodes the file of a loose object.
+func ReadLoose(m *budget.Meter, id ID, file []byte) (Kind, []byte) {
+	stream, err := objfile.NewReader(&Cursor{Meter: m, From: func(offset int64) []byte { return file[offset:] }}, format.SHA1)
+	requireSound(err)
+	defer stream.Close()
+	kind, size, err := stream.Header()
+	if err != nil || kind.IsDelta() || size < 0 {
+		fail.Fatal("loose object %s is corrupt", id)
+	}
+	data := readExactly(m, stream, uint64(size))
+	if IDOf(stream.Hash()) != id {
+		fail.Fatal("hash mismatch %s", id)
+	}
+	return Kind(kind), data
+}
+
+func requireSound(err error) {
+	if err != nil {
+		fail.Fatal("corrupt object: %v", err)
+	}
+}
+
+func reserve(m *budget.Meter, size uint64) { m.Reserve(int(min(size, math.MaxInt>>1))) }
+
+func readExactly(m *budget.Meter, stream io.Reader, size uint64) []byte {
+	reserve(m, size)
+	data := make([]byte, size)
+	for chunk := range slices.Chunk(data, 1<<18) {
+		m.Step(len(chunk) >> 2)
+		_, err := io.ReadFull(stream, chunk)
+		requireSound(err)
+	}
+	if n, err := stream.Read(make([]byte, 1)); n > 0 || err != io.EOF {
+		fail.Fatal("corrupt object: its size or checksum is wrong")
+	}
+	return data
 }
 
 // Deflate writes a zlib stream of a header and data.
@@ -115,42 +141,14 @@ func Deflate(m *budget.Meter, out io.Writer, header, data []byte) {
 
 // ApplyDelta returns the object that a pack's delta makes of its base.
 func ApplyDelta(m *budget.Meter, base, delta []byte) []byte {
-	need := func(ok bool) {
-		if !ok {
-			fail.Fatal("corrupt delta in a pack")
-		}
+	_, n := binary.Uvarint(delta) // it starts with the sizes of the base and the result
+	size, k := binary.Uvarint(delta[max(n, 0):])
+	if n <= 0 || k <= 0 {
+		fail.Fatal("corrupt delta in a pack")
 	}
-	baseSize, n := binary.Uvarint(delta)
-	need(n > 0 && baseSize == uint64(len(base)))
-	size, k := binary.Uvarint(delta[n:])
-	need(k > 0)
-	result := allocate(m, size)[:0]
-	for delta = delta[n+k:]; len(delta) > 0; {
-		op := delta[0]
-		delta = delta[1:]
-		var piece []byte
-		if op < 0x80 {
-			need(op > 0 && int(op) <= len(delta))
-			piece, delta = delta[:op], delta[op:]
-		} else {
-			var packed uint64 // four bytes of offset and three of length, of which op says which are given
-			for bit := range 7 {
-				if op>>bit&1 != 0 {
-					need(len(delta) > 0)
-					packed, delta = packed|uint64(delta[0])<<(8*bit), delta[1:]
-				}
-			}
-			offset, length := packed&math.MaxUint32, packed>>32
-			if length == 0 {
-				length = 1 << 16
-			}
-			need(offset+length <= baseSize)
-			piece = base[offset : offset+length]
-		}
-		need(len(piece) <= cap(result)-len(result))
-		m.Step(2 + len(piece)>>6)
-		result = append(result, piece...)
-	}
-	need(uint64(len(result)) == size)
+	reserve(m, size)
+	m.Step(len(delta) + int(size>>6))
+	result, err := packfile.PatchDelta(base, delta)
+	requireSound(err)
 	return result
 }

@@ -3,13 +3,15 @@ package object
 
 import (
 	"bytes"
-	"crypto/sha1" //nolint:gosec // git's ids are SHA-1
 	"encoding/hex"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/go-git/go-git/v6/plumbing"
+	format "github.com/go-git/go-git/v6/plumbing/format/config"
 
 	"github.com/whelk-sh/whelk/git/internal/fail"
 	"github.com/whelk-sh/whelk/internal/budget"
@@ -22,6 +24,15 @@ type ID [20]byte
 func (id ID) IsZero() bool { return id == ID{} }
 
 func (id ID) String() string { return hex.EncodeToString(id[:]) }
+
+// Hash is the id as go-git holds it.
+func (id ID) Hash() plumbing.Hash {
+	hash, _ := plumbing.FromBytes(id[:])
+	return hash
+}
+
+// IDOf undoes [ID.Hash].
+func IDOf(hash plumbing.Hash) ID { return ID(hash.Bytes()) }
 
 // ParseID reads forty hexadecimal digits.
 func ParseID(text string) (id ID, ok bool) {
@@ -52,22 +63,20 @@ func (k Kind) String() string { return kindNames[k] }
 // ParseKind returns zero for what is no kind.
 func ParseKind(name string) Kind { return Kind(max(slices.Index(kindNames[:], name), 0)) }
 
-// Header is what precedes an object's content when it is hashed or stored loose.
+// Header is what precedes an object's content when it is stored loose.
 func Header(kind Kind, size int) []byte {
 	header := append(append(make([]byte, 0, 32), kind.String()...), ' ')
 	return append(strconv.AppendInt(header, int64(size), 10), 0)
 }
 
-// Hash returns the id of an object.
-func Hash(m *budget.Meter, kind Kind, data []byte) (id ID) {
-	hash := sha1.New() //nolint:gosec // git's ids are SHA-1
-	hash.Write(Header(kind, len(data)))
+// Hash returns the id of an object. As in git, two contents that were crafted to collide do not get the same one.
+func Hash(m *budget.Meter, kind Kind, data []byte) ID {
+	hash := plumbing.NewHasher(format.SHA1, plumbing.ObjectType(kind), int64(len(data)))
 	for chunk := range slices.Chunk(data, 1<<20) {
 		m.Step(16 + len(chunk)>>2)
 		hash.Write(chunk)
 	}
-	hash.Sum(id[:0])
-	return id
+	return IDOf(hash.Sum())
 }
 
 // Mode is the type and permission of a tree's entry. Zero stands for a missing one.

@@ -7,19 +7,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/go-git/go-git/v6/plumbing"
+	"github.com/go-git/go-git/v6/plumbing/format/pktline"
+	feature "github.com/go-git/go-git/v6/plumbing/protocol/capability"
+	"github.com/go-git/go-git/v6/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v6/plumbing/protocol/packp/sideband"
+
 	"github.com/whelk-sh/whelk/capability"
+	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/git/internal/fail"
 	"github.com/whelk-sh/whelk/git/internal/object"
 	"github.com/whelk-sh/whelk/git/internal/repo"
 	"github.com/whelk-sh/whelk/internal/budget"
-	"github.com/whelk-sh/whelk/internal/stream"
 )
 
 // smart speaks version 0 of the protocol, which every server has, and asks for a pack in one round.
@@ -28,7 +34,7 @@ type smart struct {
 	client       http.Client
 	url, service string
 	refs         []repo.Ref
-	offers       []string
+	offers       feature.List
 }
 
 func deny(format string, args ...any) {
@@ -52,36 +58,54 @@ func connectHTTP(s *repo.Session, network *Network, address string, push bool) R
 	}
 	in := c.request("/info/refs?service="+c.service, nil)
 	defer in.close()
-	if line, _ := in.line(); line != "# service="+c.service {
+	var greeting packp.SmartReply
+	if greeting.Decode(in) != nil || greeting.Service != c.service {
 		fail.Fatal("%s/info/refs not valid: is this a git repository?", c.url)
 	}
-	in.packet()
-	for line, ok := in.line(); ok; line, ok = in.line() {
-		s.Kept.Reserve(200 + len(line))
-		line, offers, first := strings.Cut(line, "\x00")
-		if first {
-			c.offers = strings.Fields(offers)
-		}
-		digits, name, _ := strings.Cut(line, " ")
-		if id, ok := object.ParseID(digits); ok && (name == "HEAD" || strings.HasPrefix(name, "refs/") && repo.ValidRef(strings.TrimSuffix(name, "^{}"))) {
-			c.refs = append(c.refs, repo.Ref{Name: name, ID: id})
+	var advertised packp.AdvRefs
+	if err := advertised.Decode(in); !errors.Is(err, packp.ErrEmptyAdvRefs) {
+		require(err)
+	}
+	if c.offers = advertised.Capabilities; slices.Contains(c.offers.Get(feature.ObjectFormat), "sha256") {
+		fail.Refuse("a remote that uses SHA-256", "")
+	}
+	for _, ref := range advertised.References {
+		if name := ref.Name().String(); name == "HEAD" || strings.HasPrefix(name, "refs/") && repo.ValidRef(strings.TrimSuffix(name, "^{}")) {
+			c.refs = append(c.refs, repo.Ref{Name: name, ID: object.IDOf(ref.Hash())})
 		}
 	}
-	for _, offer := range c.offers {
-		if target, ok := strings.CutPrefix(offer, "symref=HEAD:"); ok && len(c.refs) > 0 && c.refs[0].Name == "HEAD" && repo.ValidRef(target) {
+	for _, link := range c.offers.Get(feature.SymRef) {
+		if target, ok := strings.CutPrefix(link, "HEAD:"); ok && len(c.refs) > 0 && c.refs[0].Name == "HEAD" && repo.ValidRef(target) {
 			c.refs[0].Target = target
-		} else if offer == "object-format=sha256" {
-			fail.Refuse("a remote that uses SHA-256", "")
 		}
 	}
 	return c
 }
 
+// require is fatal for a fault in the conversation.
+func require(err error) {
+	if line, ok := errors.AsType[*pktline.ErrorLine](err); ok {
+		fail.Fatal("remote error: %s", line.Text)
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+		fail.Fatal("the remote end hung up unexpectedly")
+	} else if err != nil {
+		fail.Fatal("protocol error: %.200v", err)
+	}
+}
+
 func (c *smart) Refs() []repo.Ref { return c.refs }
 
-// ask returns those of some capabilities that the server offers.
-func (c *smart) ask(wanted ...string) string {
-	return strings.Join(slices.DeleteFunc(wanted, func(name string) bool { return !slices.Contains(c.offers, name) }), " ")
+// ask returns side-band-64k, and those of some other capabilities that the server offers.
+func (c *smart) ask(wanted ...string) (agreed feature.List) {
+	if !c.offers.Supports(feature.Sideband64k) {
+		fail.Refuse("a server without side-band-64k", "")
+	}
+	for _, name := range append(wanted, feature.Sideband64k) {
+		if c.offers.Supports(name) {
+			agreed.Add(name)
+		}
+	}
+	return agreed
 }
 
 func (c *smart) request(path string, body []byte) *response {
@@ -98,16 +122,15 @@ func (c *smart) request(path string, body []byte) *response {
 	}
 	c.M.Call()
 	var reply *http.Response
-	c.Call.Await(func(context.Context) { reply, err = c.client.Do(request) }) //nolint:bodyclose // by response.close
+	c.Call.Await(func(context.Context) { reply, err = c.client.Do(request) }) //nolint:bodyclose // by the caller
 	if fault, ok := errors.AsType[*url.Error](err); ok {
 		if errors.Is(err, capability.ErrDenied) {
 			deny("%s: %v", c.url, fault.Err)
 		}
 		fail.Fatal("unable to access '%s/': %v", c.url, fault.Err)
 	}
-	in := &response{smart: c, body: reply.Body}
 	if reply.StatusCode != http.StatusOK {
-		in.close()
+		_ = reply.Body.Close()
 	}
 	switch reply.StatusCode {
 	case http.StatusOK:
@@ -121,67 +144,53 @@ func (c *smart) request(path string, body []byte) *response {
 	if moved, ok := strings.CutSuffix(reply.Request.URL.String(), path); ok && body == nil {
 		c.url = moved
 	}
-	c.M.Reserve(2 << 16)
-	in.buffer, in.payload = bufio.NewReaderSize(in, 1<<16), make([]byte, 1<<16)
-	return in
+	c.M.Reserve(4 << 16) // the buffers here and in go-git
+	return &response{c, reply.Body, bufio.NewReaderSize(awaited{c.Call, reply.Body}, 1<<16)}
 }
 
-// response reads a body as packets, each after its length in four hexadecimal digits.
+// awaited reads while the rest of the run goes on.
+type awaited struct {
+	call *command.Call
+	body io.Reader
+}
+
+func (a awaited) Read(p []byte) (n int, err error) {
+	a.call.Await(func(context.Context) { n, err = a.body.Read(p) })
+	a.call.Step(64 + n>>2)
+	return n, err
+}
+
+// response is a body of packets.
 type response struct {
 	*smart
-	body    io.ReadCloser
-	buffer  *bufio.Reader
-	payload []byte
+	body   io.Closer
+	buffer *bufio.Reader
 }
 
 func (r *response) close() { _ = r.body.Close() }
 
-func (r *response) Read(p []byte) (n int, err error) {
-	r.Call.Await(func(context.Context) { n, err = r.body.Read(p) })
-	r.M.Step(64 + n>>4)
+// Read is for go-git's decoders, which keep a few times what they read.
+func (r *response) Read(p []byte) (int, error) {
+	n, err := r.buffer.Read(p)
+	r.Kept.ReserveEach(n, 8)
 	return n, err
-}
-
-// packet returns nil for the empty one that ends a section.
-func (r *response) packet() []byte {
-	_, err := io.ReadFull(r.buffer, r.payload[:4])
-	size, fault := strconv.ParseUint(string(r.payload[:4]), 16, 16)
-	if err == nil && fault == nil && size >= 4 {
-		_, err = io.ReadFull(r.buffer, r.payload[:size-4])
-	}
-	switch {
-	case err != nil:
-		fail.Fatal("the remote end hung up unexpectedly")
-	case fault != nil:
-		fail.Fatal("protocol error: '%s' does not speak git's smart HTTP", r.url)
-	case size < 4:
-		return nil
-	case bytes.HasPrefix(r.payload[:size-4], []byte("ERR ")):
-		fail.Fatal("remote error: %s", r.payload[4:size-4])
-	}
-	return r.payload[:size-4]
-}
-
-func (r *response) line() (string, bool) {
-	packet := r.packet()
-	return strings.TrimSuffix(string(packet), "\n"), packet != nil
 }
 
 // demultiplex copies the data of the side bands, and prints the server's messages.
 func (r *response) demultiplex(out io.Writer) {
-	for packet := r.packet(); packet != nil; packet = r.packet() {
-		switch {
-		case len(packet) == 0 || packet[0] > 3: // an acknowledgement
-		case packet[0] == 1:
-			_, _ = out.Write(packet[1:]) // it keeps its own errors
-		case packet[0] == 2:
-			for line := range bytes.Lines(packet[1:]) {
-				r.Call.Stderr.Printf("remote: %s", line)
-			}
-		default:
-			fail.Fatal("remote error: %s", bytes.TrimSpace(packet[1:]))
-		}
+	bands := sideband.NewDemuxer(sideband.Sideband64k, r.buffer)
+	bands.Progress = remarks{r.Call.Stderr}
+	_, err := io.Copy(out, bands)
+	require(err)
+}
+
+type remarks struct{ to *command.Writer }
+
+func (r remarks) Write(p []byte) (int, error) {
+	for line := range bytes.Lines(p) {
+		r.to.Printf("remote: %s", line)
 	}
+	return len(p), nil
 }
 
 type message struct {
@@ -194,52 +203,41 @@ func (m *message) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (m *message) line(text string) { _, _ = fmt.Fprintf(m, "%04x%s\n", len(text)+5, text) }
-func (m *message) flush()           { _, _ = m.Write([]byte("0000")) }
-
-func (c *smart) requireSideBand() {
-	if c.ask("side-band-64k") == "" {
-		fail.Refuse("a server without side-band-64k", "")
+func (c *smart) hashes(ids iter.Seq[object.ID]) (list []plumbing.Hash) {
+	for id := range ids {
+		list = budget.Append(c.Kept, list, id.Hash())
 	}
+	return list
 }
 
 func (c *smart) Fetch(into *repo.Repo, wants []object.ID, depth int) {
 	const mostHaves = 1024
-	c.requireSideBand()
 	out, ends := &message{Meter: c.Kept}, maps.Clone(into.Shallow())
-	capabilities := " " + c.ask("side-band-64k", "ofs-delta", "no-progress", "shallow", "multi_ack_detailed")
-	for _, id := range wants {
-		out.line("want " + id.String() + capabilities)
-		capabilities = ""
+	request := packp.UploadRequest{
+		Capabilities: c.ask(feature.OFSDelta, feature.NoProgress, feature.Shallow, feature.MultiACKDetailed),
+		Wants:        c.hashes(slices.Values(wants)), Shallows: c.hashes(maps.Keys(ends)), Depth: packp.DepthRequest{Deepen: depth},
 	}
-	for id := range ends {
-		out.line("shallow " + id.String())
-	}
-	if depth > 0 {
-		out.line("deepen " + strconv.Itoa(depth))
-	}
-	out.flush()
+	require(request.Encode(out))
 	haves := into.Tips("refs/")
 	for commit := range into.History(repo.Walk{Include: haves}) {
 		if haves = append(haves, commit.ID); len(haves) >= mostHaves {
 			break
 		}
 	}
-	for _, id := range haves {
-		out.line("have " + id.String())
-	}
-	out.line("done")
+	require((&packp.UploadHaves{Haves: c.hashes(slices.Values(haves)), Done: true}).Encode(out))
 	in := c.request("/"+c.service, out.data)
 	defer in.close()
-	for line, ok := "", depth > 0; ok; line, ok = in.line() {
-		verb, digits, _ := strings.Cut(line, " ")
-		if id, _ := object.ParseID(digits); verb == "shallow" {
-			c.Kept.Reserve(64)
-			ends[id] = true
-		} else {
-			delete(ends, id)
-		}
+	var cut packp.ShallowUpdate
+	if depth > 0 {
+		require(cut.Decode(in))
 	}
+	for _, hash := range cut.Shallows {
+		ends[object.IDOf(hash)] = true
+	}
+	for _, hash := range cut.Unshallows {
+		delete(ends, object.IDOf(hash))
+	}
+	require(new(packp.ServerResponse).Decode(in))
 	into.AddPack(in.demultiplex)
 	into.SetShallow(ends)
 }
@@ -248,28 +246,27 @@ func (c *smart) Push(from *repo.Repo, objects []object.ID, updates []*Update) {
 	if c.Call.Shell.DryRun() {
 		deny("%s: denied: a dry run does not push", c.url)
 	}
-	c.requireSideBand()
-	out, capabilities := &message{Meter: c.Kept}, "\x00"+c.ask("report-status", "side-band-64k", "quiet")
-	for id := range from.Shallow() {
-		out.line("shallow " + id.String())
-	}
+	out, byName := &message{Meter: c.Kept}, make(map[plumbing.ReferenceName]*Update)
+	request := packp.UpdateRequests{Capabilities: c.ask(feature.ReportStatus, feature.Quiet), Shallows: c.hashes(maps.Keys(from.Shallow()))}
 	for _, u := range updates {
-		out.line(u.Old.String() + " " + u.New.String() + " " + u.Name + capabilities)
-		capabilities, u.Refusal = "", "remote failed to report status"
+		name := plumbing.ReferenceName(u.Name)
+		request.Commands = append(request.Commands, &packp.Command{Name: name, Old: u.Old.Hash(), New: u.New.Hash()})
+		byName[name], u.Refusal = u, "remote failed to report status"
 	}
-	if out.flush(); slices.ContainsFunc(updates, func(u *Update) bool { return !u.New.IsZero() }) {
+	if require(request.Encode(out)); slices.ContainsFunc(updates, func(u *Update) bool { return !u.New.IsZero() }) {
 		from.WritePack(out, objects)
 	}
-	in, report := c.request("/"+c.service, out.data), &message{Meter: c.Kept}
+	in, answer := c.request("/"+c.service, out.data), &message{Meter: c.Kept}
 	defer in.close()
-	in.demultiplex(report)
-	in.buffer.Reset(stream.FromBytes(c.M.Budget, report.data))
-	for line, ok := in.line(); ok; line, ok = in.line() {
-		verdict, rest, _ := strings.Cut(line, " ")
-		name, reason, _ := strings.Cut(rest, " ")
-		c.M.Step(len(updates))
-		if at := slices.IndexFunc(updates, func(u *Update) bool { return u.Name == name }); at >= 0 && (verdict == "ok" || reason != "") {
-			updates[at].Refusal = reason
+	in.demultiplex(answer)
+	in.buffer.Reset(bytes.NewReader(answer.data))
+	var report packp.ReportStatus
+	require(report.Decode(in))
+	for _, status := range report.CommandStatuses {
+		if u := byName[status.ReferenceName]; u != nil {
+			if u.Refusal = ""; status.Error() != nil {
+				u.Refusal = status.Status
+			}
 		}
 	}
 }

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"cmp"
+	"crypto/sha1" //nolint:gosec // git's checksums are SHA-1
 	"encoding/binary"
 	"slices"
 	"sort"
@@ -159,6 +160,16 @@ func (x *Index) Save() {
 		data = append(data, "\x00\x00\x00\x00\x00\x00\x00\x00"[(len(data)-start)%8:]...)
 	}
 	r.write(r.Path("index"), r.seal(data), vfs.Replace)
+}
+
+// seal appends the checksum with which the index ends.
+func (r *Repo) seal(data []byte) []byte {
+	hash := sha1.New() //nolint:gosec // git's checksums are SHA-1
+	for chunk := range slices.Chunk(data, 1<<20) {
+		r.M.Step(len(chunk) >> 2)
+		hash.Write(chunk)
+	}
+	return hash.Sum(data)
 }
 
 func bit(set bool, value uint16) uint16 {

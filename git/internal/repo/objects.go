@@ -3,7 +3,6 @@ package repo
 import (
 	"bytes"
 	"encoding/hex"
-	"io"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -98,23 +97,7 @@ func (r *Repo) Read(id object.ID) (object.Kind, []byte) {
 	}
 	Check(err, "read object", id.String())
 	defer r.M.Release(r.M.Held() - mark)
-	var kind object.Kind
-	cursor := object.Cursor{Meter: r.M, From: func(offset int64) []byte { return file[offset:] }}
-	data := object.Inflate(&cursor, func(content io.Reader) int64 {
-		header, n := make([]byte, 32), 0
-		for ; n < len(header)-1; n++ {
-			if _, err := io.ReadFull(content, header[n:n+1]); err != nil || header[n] == 0 {
-				break
-			}
-		}
-		name, digits, _ := strings.Cut(string(header[:n]), " ")
-		size, err := strconv.ParseUint(digits, 10, 62)
-		if kind = object.ParseKind(name); kind == 0 || err != nil {
-			fail.Fatal("loose object %s is corrupt", id)
-		}
-		return int64(size)
-	})
-	return kind, data
+	return object.ReadLoose(r.M, id, file)
 }
 
 func (r *Repo) readAs(id object.ID, want object.Kind) []byte {

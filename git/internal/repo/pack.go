@@ -8,6 +8,10 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/go-git/go-git/v6/plumbing/format/packfile"
+	packutil "github.com/go-git/go-git/v6/plumbing/format/packfile/util"
+	gitbinary "github.com/go-git/go-git/v6/utils/binary"
+
 	"github.com/whelk-sh/whelk/git/internal/fail"
 	"github.com/whelk-sh/whelk/git/internal/object"
 )
@@ -156,37 +160,23 @@ func (p *pack) corrupt() { fail.Fatal("%s is corrupt", p.data.name) }
 func (p *pack) entry(offset int64) packed {
 	in := object.Cursor{Meter: p.M, From: p.data.from}
 	in.MoveTo(offset)
-	next := func() int64 {
-		b, err := in.ReadByte()
-		if err != nil || in.Offset() > offset+32 {
-			p.corrupt()
-		}
-		return int64(b)
-	}
-	b := next()
-	e, size := packed{kind: object.Kind(b >> 4 & 7), offset: offset}, b&15
-	for shift := 4; b >= 0x80; shift += 7 {
-		b = next()
-		size |= b & 0x7f << shift
-	}
-	switch e.kind {
-	case 0, 5:
+	first, _ := in.ReadByte()
+	size, err := packutil.VariableLengthSize(first, &in)
+	e := packed{kind: object.Kind(packutil.ObjectType(first)), offset: offset}
+	switch {
+	case err != nil || !packutil.ObjectType(first).Valid():
 		p.corrupt()
-	case offsetDelta:
-		distance := int64(-1)
-		for b = 0x80; b >= 0x80; {
-			b = next()
-			distance = (distance+1)<<7 | b&0x7f
-		}
-		if e.base = offset - distance; distance <= 0 || e.base <= 0 {
+	case e.kind == offsetDelta:
+		distance, err := gitbinary.ReadVariableWidthInt(&in)
+		if e.base = offset - distance; err != nil || packfile.ValidateOFSDeltaBase(offset, distance) != nil {
 			p.corrupt()
 		}
-	case idDelta:
-		for i := range e.baseID {
-			e.baseID[i] = byte(next())
+	case e.kind == idDelta:
+		if _, err := io.ReadFull(&in, e.baseID[:]); err != nil {
+			p.corrupt()
 		}
 	}
-	e.data = object.Inflate(&in, func(io.Reader) int64 { return size })
+	e.data = object.Inflate(&in, size)
 	e.end = in.Offset()
 	return e
 }

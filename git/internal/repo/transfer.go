@@ -8,9 +8,10 @@ import (
 	"io"
 	"slices"
 
+	"github.com/go-git/go-git/v6/plumbing/format/idxfile"
+
 	"github.com/whelk-sh/whelk/git/internal/fail"
 	"github.com/whelk-sh/whelk/git/internal/object"
-	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/vfs"
 )
 
@@ -102,38 +103,17 @@ func (p *pack) identify() (entries []indexed) {
 }
 
 func (r *Repo) encodeTable(entries []indexed, packSum object.ID) []byte {
-	slices.SortFunc(entries, func(a, b indexed) int { r.M.Step(2); return bytes.Compare(a.id[:], b.id[:]) })
-	table := append(budget.Grow(r.M, []byte(nil), 2048+36*len(entries)), indexMagic...)
-	for first, n := 0, 0; first < 256; first++ {
-		for n < len(entries) && int(entries[n].id[0]) == first {
-			n++
-		}
-		table = binary.BigEndian.AppendUint32(table, uint32(n))
-	}
+	r.M.ReserveEach(len(entries), 400)
+	var writer idxfile.Writer
 	for _, e := range entries {
-		table = append(table, e.id[:]...)
+		r.M.Step(256) // with its share of the sorting
+		writer.Add(e.id.Hash(), uint64(e.offset), e.sum)
 	}
-	for _, e := range entries {
-		table = binary.BigEndian.AppendUint32(table, e.sum)
-	}
-	var large []byte
-	for _, e := range entries {
-		if e.offset >= 1<<31 {
-			e.offset, large = 1<<31|int64(len(large)/8), binary.BigEndian.AppendUint64(large, uint64(e.offset))
-		}
-		table = binary.BigEndian.AppendUint32(table, uint32(e.offset))
-	}
-	return r.seal(append(append(table, large...), packSum[:]...))
-}
-
-// seal appends the checksum with which packs and indexes end.
-func (r *Repo) seal(data []byte) []byte {
-	hash := sha1.New() //nolint:gosec // git's checksums are SHA-1
-	for chunk := range slices.Chunk(data, 1<<20) {
-		r.M.Step(len(chunk) >> 2)
-		hash.Write(chunk)
-	}
-	return hash.Sum(data)
+	Check(writer.OnFooter(packSum.Hash()), "index", "the pack")
+	table, _ := writer.Index() // which OnFooter has made
+	var data bytes.Buffer
+	Check(idxfile.Encode(&data, sha1.New(), table), "index", "the pack") //nolint:gosec // git's checksums are SHA-1
+	return data.Bytes()
 }
 
 // WritePack writes a pack of objects, without deltas.
