@@ -82,7 +82,10 @@ func (r *run) Advice(m *budget.Meter, name string) string {
 // auditRest tells the audit hook of the calls that the run's end cut short. It does not wait long for it.
 func (r *run) auditRest(ctx context.Context) error {
 	calls, audit := r.gateway.Unaudited(), r.shell.config.Audit
-	if len(calls) == 0 {
+	for _, index := range r.unsettled {
+		calls = append(calls, r.gateway.Calls[index])
+	}
+	if len(calls) == 0 || audit == nil {
 		return nil
 	}
 	verdict := make(chan error, 1)

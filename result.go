@@ -20,7 +20,7 @@ type Result struct {
 	Notices []string `json:"notices,omitempty"`
 	// Changes lists the paths that the run created, changed and removed, or for a dry run would have.
 	Changes []Change `json:"changes,omitempty"`
-	// Calls lists the calls of capabilities, in the order in which they were made.
+	// Calls lists the calls of capabilities and git's pushes, in the order in which they were made.
 	Calls []Call `json:"calls,omitempty"`
 	Usage Usage  `json:"usage"`
 }

@@ -30,6 +30,7 @@ type run struct {
 	notices   output.Notices
 	staged    []stagedMount
 	gateway   *gateway.Gateway
+	unsettled []int // the calls that Record listed, and whose outcome has not come
 	slices    int
 	loaded    []byte // the state that Root had
 }

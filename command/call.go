@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"io/fs"
 	"iter"
 	"strings"
 	"time"
@@ -52,6 +53,11 @@ type Shell interface {
 	Now() (time.Time, bool)
 	// DryRun reports whether the run's changes will be discarded. A command must then change nothing outside the sandbox.
 	DryRun() bool
+	// Record lists a change outside the sandbox among the run's calls, before the command attempts it. Input is JSON.
+	// Its outcome is unknown until done is given the error, read as that of a capability.
+	Record(name string, input []byte) (done func(error))
+	// Permit returns the [*vfs.Refusal] that a store would give for changing a real path, as [vfs.Guard] does.
+	Permit(path string, mode fs.FileMode, content func() ([]byte, error)) error
 	// Notice lists a line in the run's notices, unless it reaches the run's output.
 	Notice(line string)
 	// Find reports why Start could not run a command, as vfs.ErrNotExist or vfs.ErrPermission, or nil if it could.

@@ -46,6 +46,28 @@ func TestStoppedRunsLeaveASoundRepository(t *testing.T) {
 	}
 }
 
+func TestProtectedPathsAreRefusedBeforeAnyChange(t *testing.T) {
+	original := t.TempDir()
+	inBash(t, original, `git init -qb main; mkdir z; echo 1 | tee a z/.envrc; git add .; git commit -qm one
+git switch -qc side; echo 2 | tee a z/.envrc; git commit -qam two; git switch -qc link main; echo 2 > a; ln -s /etc z/out; git add .; git commit -qm link
+git switch -qc gone main; echo 2 > a; git rm -qr z; git commit -qam gone; git switch -q main; echo b > b; git add b; git commit -qm b
+echo 3 > a; mkdir z/.claude; echo {} > z/.claude/settings.json; git stash -qu`)
+	const look = "git status -sb; git stash list; git rev-parse HEAD; git ls-files -s; grep -r . --exclude-dir=.git . | sort; ls .git/*MERGE* || true"
+	for script, before := range map[string]string{
+		"git checkout side": "", "git switch link": "", "git checkout gone": "", "git merge side": "", "git reset --hard side": "",
+		"git cherry-pick side": "", "git restore -s side .": "", "git diff main side | git apply": "", "git rm -r .": "", "git stash pop": "",
+		"git stash": "echo 4 | tee a z/.envrc", "git stash -u": "echo 4 | tee a new z/.mcp.json",
+	} {
+		dir := t.TempDir()
+		inBash(t, dir, "cp -a "+original+"/. .; "+before)
+		want := inBash(t, dir, look)
+		expect(t, onHost(t, dir, git.Config{}), script+" 2>/dev/null", "--allow-write")
+		if got := inBash(t, dir, look); got != want {
+			t.Errorf("%s left\n%s\nin place of\n%s", script, got, want)
+		}
+	}
+}
+
 func TestNoDateIsMadeUp(t *testing.T) {
 	shell, err := whelk.New(whelk.Config{Commands: []*command.Command{git.Command(git.Config{})}})
 	if err != nil {

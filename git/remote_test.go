@@ -1,6 +1,7 @@
 package git_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/cgi"
@@ -82,6 +83,62 @@ func TestCloneFetchAndPush(t *testing.T) {
 		t.Errorf("the server has %q", got)
 	}
 	inBash(t, dir+"/c", "git fsck --strict")
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestPushesAreCalls(t *testing.T) {
+	served, url := serve(t)
+	inBash(t, served+"/up.git", "git config receive.denyDeletes true")
+	tip, transport := strings.TrimSpace(inBash(t, served+"/up.git", "git rev-parse main")), allow(t, url, token)
+	var interrupt context.CancelFunc
+	cutShort := roundTripper(func(r *http.Request) (*http.Response, error) {
+		if r.Method == http.MethodGet {
+			return transport.RoundTrip(r)
+		}
+		interrupt()
+		<-r.Context().Done()
+		return nil, r.Context().Err()
+	})
+	for _, c := range []struct {
+		script       string
+		push         http.RoundTripper
+		option       whelk.RunOption
+		want, notice string
+	}{
+		{"git push origin main:a; false", transport, whelk.Atomic(), "succeeded", `git push {"url":"` + url + `","refs":{"refs/heads/a":"` + tip + `"}} (succeeded)`},
+		{"git push origin main:b; while :; do :; done", transport, whelk.WithLimits(whelk.Limits{Loops: 9}), "succeeded", `"refs/heads/b"`},
+		{"git push origin :old", transport, whelk.Atomic(), "failed", "(failed)"},
+		{"git push origin main:c", cutShort, whelk.Atomic(), "unknown", "(unknown)"},
+		{"git push origin main:c", transport, whelk.DryRun(), "denied", ""},
+		{"git push origin main:c", nil, whelk.Atomic(), "denied", ""},
+		{"git push; git push --dry-run origin main:c; git fetch; false", transport, whelk.Atomic(), "", ""},
+	} {
+		audited := make(chan whelk.Call, 9)
+		shell, err := whelk.New(whelk.Config{
+			Commands: []*command.Command{git.Command(git.Config{Fetch: transport, Push: c.push})},
+			Audit:    func(_ context.Context, call whelk.Call) error { audited <- call; return nil },
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var ctx context.Context
+		ctx, interrupt = context.WithCancel(t.Context())
+		result, _ := shell.Run(ctx, "git clone -q "+url+" .; "+c.script, c.option)
+		interrupt()
+		got := ""
+		for _, call := range result.Calls {
+			if got += string(call.Outcome); (<-audited).Outcome != call.Outcome {
+				t.Errorf("%s: another outcome was audited", c.script)
+			}
+		}
+		_, made, _ := strings.Cut(strings.Join(result.Notices, "\n"), "are not undone: ")
+		if got != c.want || !strings.Contains(made, c.notice) || (made == "") != (c.notice == "") {
+			t.Errorf("%s: the calls are %q, and\n%s", c.script, got, result.Text())
+		}
+	}
 }
 
 func TestRemotesNeedPermission(t *testing.T) {

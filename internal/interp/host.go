@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -57,6 +58,12 @@ func (h *host) DryRun() bool                { return h.run.Host.DryRun() }
 func (h *host) Now() (time.Time, bool)      { return h.run.Host.Now() }
 func (h *host) Notice(line string)          { h.run.Host.Notice(line) }
 func (h *host) Scheduler() *sched.Scheduler { return &h.run.Scheduler }
+
+func (h *host) Record(name string, input []byte) func(error) { return h.run.Host.Record(name, input) }
+
+func (h *host) Permit(path string, mode fs.FileMode, content func() ([]byte, error)) error {
+	return h.run.Host.Permit(path, mode, content)
+}
 
 // SpanOf returns the observer's record of the command that was handed a shell.
 func SpanOf(shell command.Shell) Span {

@@ -36,6 +36,8 @@ type Host interface {
 	Disabled(name string) bool
 	Now() (time.Time, bool)
 	DryRun() bool
+	Record(name string, input []byte) (done func(error))
+	Permit(path string, mode fs.FileMode, content func() ([]byte, error)) error
 	Notice(line string)
 }
 

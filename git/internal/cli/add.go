@@ -127,6 +127,7 @@ func (g *git) rm() {
 		}
 		updates = append(updates, repo.Staged{Entry: object.Entry{Path: name}})
 	}
+	g.requireDeletable(pick(g.has("--dry-run", "--cached"), nil, paths))
 	for _, name := range paths {
 		if g.say("rm '%s'", name); !g.has("--dry-run", "--cached") {
 			g.RemoveFile(name)
@@ -135,6 +136,12 @@ func (g *git) rm() {
 	if !g.has("--dry-run") {
 		g.Index().Update(updates)
 		g.Index().Save()
+	}
+}
+
+func (g *git) requireDeletable(paths []string) {
+	for _, name := range paths {
+		g.RequirePermitted(name, 0, nil)
 	}
 }
 

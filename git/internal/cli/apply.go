@@ -117,6 +117,9 @@ func (g *git) applyPatches(patches []text.Patch) {
 }
 
 func (g *git) writePatched(files []*patched) {
+	for _, f := range pick(g.has("--cached"), nil, files) {
+		g.RequirePermitted(f.path, f.mode, func() []byte { return f.data })
+	}
 	var updates []repo.Staged
 	slices.SortStableFunc(files, func(a, b *patched) int { return int(min(a.mode, 1)) - int(min(b.mode, 1)) })
 	for _, f := range files {

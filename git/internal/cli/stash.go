@@ -95,6 +95,12 @@ func (g *git) stashPush() {
 		g.say("No local changes to save")
 		return
 	}
+	if !g.has("--staged") {
+		g.RequireWritable(g.HardReset(head, spec))
+	} else {
+		g.RequireWritable(g.Differences(head, spec))
+	}
+	g.requireDeletable(untracked)
 	g.UpdateRef(stashRef, stash, g.Commit(stash).Message)
 	for _, path := range untracked {
 		g.RemoveFile(path)
@@ -151,7 +157,11 @@ func (g *git) applyStash(id object.ID, withIndex bool) merge.Result {
 		}
 	}
 	result := merge.Trees(g.Repo, how, base, ours, c.Tree)
-	if base == c.Tree {
+	var untracked []object.Entry
+	if len(c.Parents) > 2 {
+		untracked = g.Flatten(g.TreeOf(c.Parents[2]), nil)
+	}
+	if g.RequireWritable(untracked); base == c.Tree {
 		g.out.PutLine("Already up to date.")
 	}
 	if g.adopt(ours, result, 1, ""); withIndex && result.Conflicts == nil {
@@ -166,9 +176,8 @@ func (g *git) applyStash(id object.ID, withIndex bool) merge.Result {
 		g.Index().Update(updates)
 	}
 	g.Index().Save()
-	if len(c.Parents) > 2 {
-		files, faults := g.Flatten(g.TreeOf(c.Parents[2]), nil), ""
-		g.CheckOut(slices.DeleteFunc(files, func(e object.Entry) bool {
+	if faults := ""; untracked != nil {
+		g.CheckOut(slices.DeleteFunc(untracked, func(e object.Entry) bool {
 			blocked := g.Exists(g.Root + e.Path)
 			for dir := repo.Parent(e.Path); dir != ""; dir = repo.Parent(dir) {
 				blocked = blocked || g.Working(dir).Exists()

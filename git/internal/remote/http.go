@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -35,10 +35,36 @@ type smart struct {
 	url, service string
 	refs         []repo.Ref
 	offers       feature.List
+	settle       func(error) // gives the outcome of a push that is on record; only the first counts
 }
 
-func deny(format string, args ...any) {
-	panic(&fail.Failure{Text: "git: " + fmt.Sprintf(format, args...), Status: 128, Loud: true})
+const pushService = "git-receive-pack"
+
+func (c *smart) deny(reason string) {
+	if c.service == pushService {
+		if c.settle == nil {
+			c.record(nil)
+		}
+		c.settle(capability.ErrDenied)
+	}
+	panic(&fail.Failure{Text: "git: " + c.url + ": " + reason, Status: 128, Loud: true})
+}
+
+// record lists a push among the run's calls, with the id that each ref is to get.
+func (c *smart) record(updates []*Update) {
+	input := struct {
+		URL  string            `json:"url"`
+		Refs map[string]string `json:"refs,omitempty"`
+	}{c.url, make(map[string]string)}
+	for _, u := range updates {
+		input.Refs[u.Name] = u.New.String()
+	}
+	text, _ := json.Marshal(input) // strings always can be
+	done := c.Call.Shell.Record("git push", text)
+	c.settle = func(err error) {
+		c.settle = func(error) {}
+		done(err)
+	}
 }
 
 // RequirePlain refuses an HTTP URL that may hold a secret, without repeating it.
@@ -51,11 +77,12 @@ func RequirePlain(address string) {
 func connectHTTP(s *repo.Session, network *Network, address string, push bool) Remote {
 	c := &smart{Session: s, url: strings.TrimSuffix(address, "/"), service: "git-upload-pack", client: http.Client{Transport: network.Fetch}}
 	if RequirePlain(address); push {
-		c.service, c.client.Transport = "git-receive-pack", network.Push
+		c.service, c.client.Transport = pushService, network.Push
 	}
 	if c.client.Transport == nil {
-		deny("%s: denied: this shell may not use %s", address, c.service)
+		c.deny("denied: this shell may not use " + c.service)
 	}
+	c.M.Call()
 	in := c.request("/info/refs?service="+c.service, nil)
 	defer in.close()
 	var greeting packp.SmartReply
@@ -120,12 +147,11 @@ func (c *smart) request(path string, body []byte) *response {
 	if request.Header.Set("User-Agent", "git/2.39.5 (whelk)"); body != nil {
 		request.Header.Set("Content-Type", "application/x-"+c.service+"-request")
 	}
-	c.M.Call()
 	var reply *http.Response
 	c.Call.Await(func(context.Context) { reply, err = c.client.Do(request) }) //nolint:bodyclose // by the caller
 	if fault, ok := errors.AsType[*url.Error](err); ok {
 		if errors.Is(err, capability.ErrDenied) {
-			deny("%s: %v", c.url, fault.Err)
+			c.deny(fault.Err.Error())
 		}
 		fail.Fatal("unable to access '%s/': %v", c.url, fault.Err)
 	}
@@ -225,6 +251,7 @@ func (c *smart) Fetch(into *repo.Repo, wants []object.ID, depth int) {
 		}
 	}
 	require((&packp.UploadHaves{Haves: c.hashes(slices.Values(haves)), Done: true}).Encode(out))
+	c.M.Call()
 	in := c.request("/"+c.service, out.data)
 	defer in.close()
 	var cut packp.ShallowUpdate
@@ -244,7 +271,8 @@ func (c *smart) Fetch(into *repo.Repo, wants []object.ID, depth int) {
 
 func (c *smart) Push(from *repo.Repo, objects []object.ID, updates []*Update) {
 	if c.Call.Shell.DryRun() {
-		deny("%s: denied: a dry run does not push", c.url)
+		c.record(updates)
+		c.deny("denied: a dry run does not push")
 	}
 	out, byName := &message{Meter: c.Kept}, make(map[plumbing.ReferenceName]*Update)
 	request := packp.UpdateRequests{Capabilities: c.ask(feature.ReportStatus, feature.Quiet), Shallows: c.hashes(maps.Keys(from.Shallow()))}
@@ -256,12 +284,13 @@ func (c *smart) Push(from *repo.Repo, objects []object.ID, updates []*Update) {
 	if require(request.Encode(out)); slices.ContainsFunc(updates, func(u *Update) bool { return !u.New.IsZero() }) {
 		from.WritePack(out, objects)
 	}
-	in, answer := c.request("/"+c.service, out.data), &message{Meter: c.Kept}
-	defer in.close()
-	in.demultiplex(answer)
-	in.buffer.Reset(bytes.NewReader(answer.data))
+	c.M.Call()
+	c.record(updates)
 	var report packp.ReportStatus
-	require(report.Decode(in))
+	if failure := fail.Catch(func() { report = c.send(out.data) }); failure != nil {
+		c.settle(capability.ErrUnknownOutcome) // the server may have acted on it
+		panic(failure)
+	}
 	for _, status := range report.CommandStatuses {
 		if u := byName[status.ReferenceName]; u != nil {
 			if u.Refusal = ""; status.Error() != nil {
@@ -269,4 +298,14 @@ func (c *smart) Push(from *repo.Repo, objects []object.ID, updates []*Update) {
 			}
 		}
 	}
+	c.settle(report.Error())
+}
+
+func (c *smart) send(push []byte) (report packp.ReportStatus) {
+	in, answer := c.request("/"+c.service, push), &message{Meter: c.Kept}
+	defer in.close()
+	in.demultiplex(answer)
+	in.buffer.Reset(bytes.NewReader(answer.data))
+	require(report.Decode(in))
+	return report
 }

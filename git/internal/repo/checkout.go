@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/whelk-sh/whelk/git/internal/fail"
 	"github.com/whelk-sh/whelk/git/internal/object"
 	"github.com/whelk-sh/whelk/vfs"
 )
@@ -55,13 +56,32 @@ func (r *Repo) RemoveFile(path string) {
 	}
 }
 
-// CheckOut writes files to the work tree, or removes those that have none, and returns their entries for the index.
-func (r *Repo) CheckOut(entries []object.Entry) []Staged {
-	for _, e := range entries { // so that a refusal comes before any change
-		if RequireSafe(e.Path); e.Mode.IsRegular() {
+// RequirePermitted refuses a path that the store protects. A mode of zero stands for its removal.
+func (r *Repo) RequirePermitted(path string, mode object.Mode, content func() []byte) {
+	RequireSafe(path)
+	r.M.Step(64 + len(path))
+	defer r.M.ReleaseTo(r.M.Held())
+	kind, read := map[object.Mode]fs.FileMode{object.Symlink: fs.ModeSymlink, object.Submodule: fs.ModeDir}[mode], func() ([]byte, error) { return content(), nil }
+	if mode == 0 {
+		read = nil
+	}
+	if err := r.Call.Shell.Permit(r.Root+path, kind, read); err != nil && (mode != 0 || r.Exists(r.Root+path)) {
+		panic(&fail.Failure{Text: "git: " + path + ": " + err.Error(), Status: 2, Loud: true})
+	}
+}
+
+// RequireWritable makes every refusal that checking out some entries would meet, so that it comes before any change.
+func (r *Repo) RequireWritable(entries []object.Entry) {
+	for _, e := range entries {
+		if r.RequirePermitted(e.Path, e.Mode, func() []byte { return r.Blob(e.File) }); e.Mode.IsRegular() {
 			r.endings(e.Path)
 		}
 	}
+}
+
+// CheckOut writes files to the work tree, or removes those that have none, and returns their entries for the index.
+func (r *Repo) CheckOut(entries []object.Entry) []Staged {
+	r.RequireWritable(entries)
 	for _, e := range entries {
 		if !e.Exists() {
 			r.RemoveFile(e.Path)
@@ -198,7 +218,10 @@ func (r *Repo) ResetIndex(tree object.ID, spec *Pathspec) {
 }
 
 // ResetHard makes the selected paths of the index and the work tree those of a tree, whatever is lost.
-func (r *Repo) ResetHard(tree object.ID, spec *Pathspec) {
+func (r *Repo) ResetHard(tree object.ID, spec *Pathspec) { r.checkOutOf(tree, r.HardReset(tree, spec)) }
+
+// HardReset lists what [Repo.ResetHard] would check out.
+func (r *Repo) HardReset(tree object.ID, spec *Pathspec) []object.Entry {
 	entries := r.Differences(tree, spec)
 	listed := make(map[string]bool)
 	for _, e := range entries {
@@ -209,7 +232,7 @@ func (r *Repo) ResetHard(tree object.ID, spec *Pathspec) {
 			entries = append(entries, c.Old.Entry)
 		}
 	}
-	r.checkOutOf(tree, entries)
+	return entries
 }
 
 // ResetMerge resets the paths whose staged version is not a tree's, and keeps changes to others. It returns the first
