@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	_ "embed"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -24,12 +23,10 @@ import (
 	"github.com/whelk-sh/whelk/vfs/memfs"
 )
 
-//go:embed workloads.txt
-var workloadText string
-
 var (
-	peerList  = flag.String("peers", "bash,bashkit,just-bash", "the other shells to time")
-	chartFile = flag.String("chart", "", "draw the leads in this SVG file")
+	workloadFile = flag.String("workloads", "workloads.txt", "the scripts to time")
+	peerList     = flag.String("peers", "bash,bashkit,just-bash", "the other shells to time")
+	chartFile    = flag.String("chart", "", "draw the leads in this SVG file")
 )
 
 // workload is a script, and the folder of inputs that it runs in, if any.
@@ -38,7 +35,7 @@ type workload struct{ name, folder, script string }
 func (w workload) group() string { return w.name[:strings.IndexByte(w.name, '/')] }
 
 func workloads(only *regexp.Regexp) (all []workload) {
-	for _, section := range strings.Split(workloadText, "#### ")[1:] {
+	for _, section := range strings.Split(string(must(os.ReadFile(*workloadFile))), "#### ")[1:] {
 		heading, script, _ := strings.Cut(section, "\n")
 		if name, folder, _ := strings.Cut(heading, " "); only.MatchString(name) {
 			all = append(all, workload{name, folder, strings.TrimSpace(script)})
