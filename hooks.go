@@ -15,6 +15,8 @@ import (
 type (
 	// Call is the record of one call of a capability: its Capability, Input, ReadOnly mark, Outcome and Duration.
 	Call = gateway.Call
+	// Outcome is how a [Call] ended.
+	Outcome = gateway.Outcome
 	// Request is a call that awaits approval: the capability's Description, and the exact Arguments.
 	Request = gateway.Request
 

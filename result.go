@@ -28,6 +28,8 @@ type Result struct {
 type (
 	// Change is a Path and its Kind. A tree that was copied, moved or removed in one step is listed by its top.
 	Change = files.Change
+	// ChangeKind is what happened to the path of a [Change].
+	ChangeKind = files.ChangeKind
 	// Usage is the Steps, filesystem Operations and PeakMemory of a run.
 	Usage = budget.Usage
 )
