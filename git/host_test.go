@@ -3,10 +3,15 @@ package git_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/whelk-sh/whelk"
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/git"
+	"github.com/whelk-sh/whelk/vfs"
+	"github.com/whelk-sh/whelk/vfs/hostfs"
+	"github.com/whelk-sh/whelk/vfs/memfs"
+	"github.com/whelk-sh/whelk/vfs/overlay"
 )
 
 const diverged = `git init -qb main; for i in 1 2 3; do seq $((i * 900)) > n; echo $i > f$i; git add .; git commit -qm c$i; done
@@ -66,6 +71,25 @@ echo 3 > a; mkdir z/.claude; echo {} > z/.claude/settings.json; git stash -qu`)
 			t.Errorf("%s left\n%s\nin place of\n%s", script, got, want)
 		}
 	}
+}
+
+func TestChangeOfTheSameSizeAndTimeIsNoticed(t *testing.T) {
+	const commit = "git init -q; for f in a b c d; do echo $f > $f; done; touch -d 2020-01-01 *; git add .; git commit -qm x; "
+	dir := t.TempDir()
+	inBash(t, dir, commit)
+	store, err := hostfs.Open(dir, hostfs.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	for prepare, files := range map[string]vfs.FS{commit: memfs.New(), "": overlay.New(store, memfs.New(), "/")} {
+		shell, err := whelk.New(whelk.Config{FS: files, Clock: time.Now, Commands: []*command.Command{git.Command(git.Config{})}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, shell, prepare+"cp -p a b; mv c d; git status -s", " M b\n D c\n M d\n")
+	}
+	expect(t, onHost(t, dir, git.Config{}), "mv c d; git status -s", " D c\n M d\n")
 }
 
 func TestNoDateIsMadeUp(t *testing.T) {

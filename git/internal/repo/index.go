@@ -36,15 +36,20 @@ type stat struct {
 	changed, changedNano, modified, modifiedNano, device, inode, user, group, size uint32
 }
 
+// statOf notes the identity of the content, where the store knows it, in place of a time of change, which none has.
 func statOf(info *vfs.Info) stat {
-	return stat{modified: uint32(info.ModTime.Unix()), modifiedNano: uint32(info.ModTime.Nanosecond()), inode: uint32(info.Inode), size: uint32(info.Size)}
+	word := func(i int) uint32 { return binary.BigEndian.Uint32(info.Content[4*i:]) }
+	return stat{
+		changed: word(0) ^ word(2), changedNano: word(1) ^ word(3), inode: uint32(info.Inode),
+		modified: uint32(info.ModTime.Unix()), modifiedNano: uint32(info.ModTime.Nanosecond()), size: uint32(info.Size),
+	}
 }
 
-// matches goes by size and time. Inodes count only in entries written here, which have no time of change, since a
-// store does not show the host's.
+// matches reports whether a file is as it was noted. Git on Windows notes no inode.
 func (s *stat) matches(info *vfs.Info) bool {
 	now := statOf(info)
-	return s.size == now.size && s.modified == now.modified && s.modifiedNano == now.modifiedNano && (s.changed != 0 || s.inode == now.inode) && *s != stat{}
+	return s.size == now.size && s.modified == now.modified && s.modifiedNano == now.modifiedNano && (s.inode == now.inode || s.inode == 0) &&
+		(info.Content == vfs.ContentID{} || s.changed == now.changed && s.changedNano == now.changedNano) && *s != stat{}
 }
 
 // Index is the staging area. Its entries are in order of path and stage.
