@@ -94,7 +94,7 @@ func TestRandomSequences(t *testing.T) {
 				at = max(strings.LastIndex(want[:at], "\n$ "), 0)
 				t.Fatalf("%q\nafter:%s\nwhelk:%.400s\ngit:%.400s", result.Notices, want[max(at-120, 0):at], got[at:], want[at:])
 			}
-			if seen := inBash(t, dir, "git fsck --strict --no-dangling 2>&1 && "+state); !strings.HasSuffix(want, seen) {
+			if seen := inBash(t, dir, "git fsck --strict --no-dangling 2>&1 && GIT_TEST_CHECK_CACHE_TREE=1 git update-index --force-write-index && "+state); !strings.HasSuffix(want, seen) {
 				t.Errorf("real git sees:\n%s", seen)
 			}
 		})

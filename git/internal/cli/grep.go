@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/whelk-sh/whelk/git/internal/fail"
 	"github.com/whelk-sh/whelk/git/internal/object"
 	"github.com/whelk-sh/whelk/git/internal/repo"
 	"github.com/whelk-sh/whelk/git/internal/text"
+	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/diff"
+	"github.com/whelk-sh/whelk/internal/files"
 	"github.com/whelk-sh/whelk/internal/regex"
 )
 
@@ -20,6 +23,9 @@ type grepper struct {
 	each          []*regex.Regexp
 	before, after int
 	found, spoken bool
+	buffer        []byte
+	meters        []budget.Meter
+	clones        []*regex.Regexp // of re, for the workers
 }
 
 func (g *git) grep() {
@@ -57,8 +63,12 @@ func (g *git) grep() {
 			}
 			slices.SortFunc(sides, func(a, b repo.Side) int { return strings.Compare(a.Path, b.Path) })
 		}
-		for _, side := range sides {
-			s.search("", side)
+		for size := 16; len(sides) > 0 && !s.done(); size = min(4*size, 1024) { // a reader that wants little does not wait for much
+			batch := sides[:min(size, len(sides))]
+			for _, side := range s.sift(batch) {
+				s.search("", side)
+			}
+			sides = sides[len(batch):]
 		}
 	}
 	if !s.found {
@@ -66,29 +76,104 @@ func (g *git) grep() {
 	}
 }
 
+func (s *grepper) done() bool { return s.found && (s.quiet || !s.out.Wanted()) }
+
+// sift drops the files of the work tree in which workers find no match.
+func (s *grepper) sift(sides []repo.Side) (left []repo.Side) {
+	if s.has("--cached", "-v", "-L") {
+		return sides
+	}
+	for len(s.meters) < budget.Workers() {
+		s.meters, s.clones = append(s.meters, budget.Meter{}), append(s.clones, s.re.Clone())
+	}
+	entries, barren := make([]files.Entry, len(sides)), make([]bool, len(sides))
+	for i, side := range sides {
+		s.Files.Walk(s.Root+side.Path, files.WalkOptions{}, func(e *files.Entry) files.Action {
+			entries[i] = *e
+			return files.Stop
+		})
+	}
+	s.Files.Flush()
+	var next atomic.Int64
+	s.M.Parallel(s.meters, func(worker int, m *budget.Meter) {
+		for i := int(next.Add(1)) - 1; i < len(sides); i = int(next.Add(1)) - 1 {
+			barren[i] = lacks(m, s.clones[worker], &entries[i])
+		}
+	})
+	for i, side := range sides {
+		if !barren[i] {
+			left = append(left, side)
+		}
+	}
+	return left
+}
+
+// lacks reports whether a file comes in one read and has no match.
+func lacks(m *budget.Meter, re *regex.Regexp, e *files.Entry) bool {
+	if e.Err != nil || !e.IsRegular() {
+		return false
+	}
+	in, err := e.Scan(m)
+	if err != nil {
+		return false
+	}
+	defer in.Close()
+	data := in.Chunk()
+	if rest, _ := in.Remaining(); rest > 0 || in.Err() != nil {
+		return false
+	}
+	start, _ := re.FindLine(m, data, 0, '\n')
+	return start < 0
+}
+
+// read returns a file of the work tree, in a buffer that the next takes over.
+func (s *grepper) read(path string) ([]byte, bool) {
+	in, err := s.Files.Open(s.Root + path)
+	if err != nil {
+		return nil, false
+	}
+	defer in.Close()
+	s.buffer = s.buffer[:0]
+	for chunk := in.Chunk(); chunk != nil; chunk = in.Chunk() {
+		s.buffer = budget.Append(s.Kept, s.buffer, chunk...)
+	}
+	return s.buffer, in.Err() == nil
+}
+
+// hits returns the numbers of the selected lines, from zero.
+func (s *grepper) hits(data []byte) (hits []int) {
+	most, invert := pick(s.quiet || s.has("-l", "-L"), min(1, uint(s.number("--max-count", -1))), uint(s.number("--max-count", -1))), s.has("-v")
+	for from, line := 0, 0; from < len(data) && uint(len(hits)) < most; {
+		start, end := s.re.FindLine(s.Kept, data, from, '\n')
+		missed := data[from:pick(start < 0, len(data), start)]
+		next := line + bytes.Count(missed, []byte("\n")) + pick(start < 0 && data[len(data)-1] != '\n', 1, 0)
+		for ; invert && line < next && uint(len(hits)) < most; line++ {
+			hits = budget.Append(s.M, hits, line)
+		}
+		if start < 0 {
+			break
+		}
+		if from, line = end+1, next+1; !invert {
+			hits = budget.Append(s.M, hits, next)
+		}
+	}
+	return hits
+}
+
 func (s *grepper) search(prefix string, side repo.Side) {
-	if !side.Mode.IsRegular() || s.found && (s.quiet || !s.out.Wanted()) {
+	if !side.Mode.IsRegular() || s.done() {
 		return
 	}
 	defer s.M.ReleaseTo(s.M.Held())
 	var data []byte
-	if !side.OnDisk {
+	if ok := false; !side.OnDisk {
 		data = s.Blob(side.File)
-	} else if content, err := s.Files.ReadFile(s.M, s.Root+side.Path); err == nil {
-		data = content
-	} else {
+	} else if data, ok = s.read(side.Path); !ok {
 		return
 	}
-	has := func(re *regex.Regexp) bool { start, _ := re.FindLine(s.Kept, data, 0, '\n'); return start >= 0 }
-	var lines [][]byte
 	var hits []int
-	if invert := s.has("-v"); (invert || has(s.re)) && !slices.ContainsFunc(s.each, func(re *regex.Regexp) bool { return !has(re) }) {
-		lines = diff.Lines(s.M, data)
-		for i, most := 0, s.number("--max-count", -1); i < len(lines) && len(hits) != most; i++ {
-			if lines[i] = bytes.TrimSuffix(lines[i], []byte("\n")); s.re.Match(s.Kept, lines[i]) != invert {
-				hits = append(hits, i)
-			}
-		}
+	if !slices.ContainsFunc(s.each, func(re *regex.Regexp) bool { start, _ := re.FindLine(s.Kept, data, 0, '\n'); return start < 0 }) {
+		hits = s.hits(data)
 	}
 	binary := hits != nil && !s.has("--text") && (text.IsBinary(data) || s.Attribute(side.Path, "diff") == repo.Off)
 	if s.has("-L") != (hits == nil) || binary && s.has("-I") {
@@ -103,7 +188,7 @@ func (s *grepper) search(prefix string, side repo.Side) {
 	case binary:
 		s.out.PutLine("Binary file " + name + " matches")
 	default:
-		s.printHits(name, lines, hits)
+		s.printHits(name, diff.Lines(s.M, data), hits)
 	}
 	s.found = true
 }

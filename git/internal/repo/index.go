@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"slices"
 	"sort"
-	"strconv"
 	"strings"
 	"time"
 
@@ -59,7 +58,7 @@ type Index struct {
 	repo      *Repo
 	written   time.Time
 	refreshed int
-	tree      object.ID // of the entries, if it is known
+	trees     treeCache
 }
 
 const (
@@ -113,7 +112,10 @@ func (x *Index) decode(data []byte) {
 		} else {
 			at = (at + 7) &^ 7
 		}
-		need(ended && at <= len(data) && name >= previous && name != "" && len(name) <= vfs.MaxPath)
+		if e.Mode == object.Directory {
+			fail.Refuse("a split or sparse index", "")
+		}
+		need(ended && at <= len(data) && name >= previous && name != "" && !isDirectory(name) && len(name) <= vfs.MaxPath)
 		e.Path, previous, data = name, name, data[at:]
 	}
 	for len(data) >= 8 { // extensions in capitals are caches, which git makes again
@@ -121,9 +123,8 @@ func (x *Index) decode(data []byte) {
 			fail.Refuse("a split or sparse index", "")
 		}
 		need(int64(word(4)) <= int64(len(data)-8))
-		// The cache of trees starts with the top one: its number of entries, or -1 if it is stale, and then its id.
-		if counts, id, _ := strings.Cut(stream.String(data[8:8+word(4)]), "\n"); string(data[:4]) == "TREE" && len(id) >= 20 && strings.HasPrefix(counts, "\x00"+strconv.Itoa(count)+" ") {
-			x.tree = object.ID(stream.Bytes(id))
+		if string(data[:4]) == "TREE" {
+			x.trees.unread = stream.String(data[8 : 8+word(4)])
 		}
 		data = data[8+word(4):]
 	}
@@ -164,7 +165,7 @@ func (x *Index) Save() {
 		data = append(data, e.Path...)
 		data = append(data, "\x00\x00\x00\x00\x00\x00\x00\x00"[(len(data)-start)%8:]...)
 	}
-	r.write(r.Path("index"), r.seal(data), vfs.Replace)
+	r.write(r.Path("index"), r.seal(x.appendTrees(data)), vfs.Replace)
 }
 
 // seal appends the checksum with which the index ends.
@@ -246,11 +247,11 @@ func (x *Index) Update(updates []Staged) {
 	if len(updates) == 0 {
 		return
 	}
-	x.tree = object.ID{}
 	dropped := make([]bool, len(x.Entries))
 	drop := func(from, to string) {
 		for i := x.search(from); i < len(x.Entries) && x.Entries[i].Path < to; i++ {
 			dropped[i] = true
+			x.forgetTrees(x.Entries[i].Path)
 		}
 	}
 	r.Kept.ReserveEach(len(updates), stagedSize)
@@ -261,6 +262,7 @@ func (x *Index) Update(updates []Staged) {
 		}
 		RequireSafe(e.Path)
 		added = append(added, e)
+		x.forgetTrees(e.Path)
 		drop(e.Path+"/", e.Path+"0")
 		for dir := Parent(e.Path); dir != ""; dir = Parent(dir) {
 			drop(dir, dir+"\x00")
@@ -282,23 +284,6 @@ func (x *Index) Update(updates []Staged) {
 		}
 	}
 	x.Entries = append(merged, added...)
-}
-
-// Tree drafts the tree of the index, in which a conflict counts as our side.
-func (x *Index) Tree() object.ID {
-	r := x.repo
-	if !x.tree.IsZero() {
-		return x.tree
-	}
-	defer r.M.ReleaseTo(r.M.Held())
-	entries := budget.Grow(r.M, []object.Entry(nil), len(x.Entries))
-	for i := range x.Entries {
-		if e := &x.Entries[i]; e.Stage&1 == 0 && !e.Intended {
-			entries = append(entries, e.Entry)
-		}
-	}
-	x.tree = r.draft(EmptyTree, entries, 0)
-	return x.tree
 }
 
 // Parent is the directory of a path in the work tree, which is empty for the top.
