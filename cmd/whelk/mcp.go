@@ -69,7 +69,7 @@ func (f *mcpFlags) serve(ctx context.Context) (err error) {
 	}
 	if f.dir != "" && !f.write && f.db == "" {
 		if f.db, err = defaultOverlayDB(f.dir); err != nil {
-			return fmt.Errorf("--dir: %w", err)
+			return fmt.Errorf("there is nowhere to keep the changes to --dir: %w; name a place with --db or XDG_STATE_HOME", err)
 		}
 	}
 	if !f.allowSecrets {

@@ -63,14 +63,14 @@ func Open(dir string, options Options) (*FS, error) {
 	return f, nil
 }
 
-// realPath resolves a path whose last names need not exist yet.
+// realPath resolves a path whose last names need not exist yet, nor be reachable.
 func realPath(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
 	resolved, err := filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if err != nil && path != filepath.Dir(path) {
 		resolved, err = realPath(filepath.Dir(path))
 		resolved = filepath.Join(resolved, filepath.Base(path))
 	}

@@ -121,3 +121,14 @@ func TestWritingKeepsModesAndHonoursAtomicAndDryRuns(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
+
+func TestHiddenPathsNeedNotBeReachable(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/file", []byte("shown\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	store := open(t, dir, hostfs.Options{Hide: []string{dir + "/file/state/db", dir + "/missing/db"}})
+	if got := run(t, store, "cat *").Text(); got != "shown\n" {
+		t.Errorf("got %q", got)
+	}
+}
