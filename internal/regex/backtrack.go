@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/whelk-sh/whelk/internal/budget"
+	"github.com/whelk-sh/whelk/internal/stream"
 )
 
 // frame is a choice to come back to, or a slot to restore on the way.
@@ -13,7 +14,7 @@ type frame struct {
 	kind frameKind
 	pc   int32 // or the slot
 	pos  int   // or the slot's value
-	low  int   // where a star's run began
+	low  int   // where a star's run began, or a word's rank
 }
 
 type frameKind uint8
@@ -70,7 +71,11 @@ func (b *backtracker) tryEachStart() bool {
 	if re.anchored {
 		return b.from == 0 && b.try(0)
 	}
-	for start := b.from; !b.hopeless; {
+	start := b.from
+	if re.anchoredAtEnd && len(text)-start > re.maxLength {
+		start = re.charStart(text, len(text)-re.maxLength, start)
+	}
+	for !b.hopeless {
 		if !re.mayBeEmpty {
 			if start = b.nextLead(start); start == len(text) {
 				return false
@@ -300,6 +305,9 @@ func (b *backtracker) run(pc int32, pos, mustEnd int, nested bool) int {
 				b.commit(floor)
 				return pos
 			}
+		case opWords:
+			b.pushWords(pc, pos)
+			ok = false
 		case opFail:
 			ok = false
 		case opMatch:
@@ -359,7 +367,7 @@ func (b *backtracker) shorten(f *frame) bool {
 		f.pos = b.re.charStart(b.text, f.pos-1, f.low)
 		return true
 	}
-	i := lastIndexByte(b.text[f.low:f.pos], next.text[0])
+	i := stream.LastIndexByte(b.text[f.low:f.pos], next.text[0])
 	b.work += (f.pos - f.low - i) >> 3
 	f.pos = f.low + i
 	return i >= 0
@@ -401,7 +409,7 @@ func (b *backtracker) matchLook(in *instruction, body int32, pos int) (int, bool
 	case ahead, notAhead:
 		return pos, b.run(body, pos, -1, true) >= 0 == (in.look == ahead)
 	}
-	for start := pos; start >= max(pos-int(in.y), 0) && !b.hopeless; start-- {
+	for start := pos - int(in.least); start >= max(pos-int(in.y), 0) && !b.hopeless; start-- {
 		if b.re.charStart(b.text, start, 0) == start && b.run(body, start, pos, true) >= 0 {
 			return pos, in.look == behind
 		}

@@ -23,6 +23,7 @@ const (
 	opSoftEnd
 	opBackref // to group x
 	opLook    // the body follows, and the rest is at x; y is the most bytes that the body takes
+	opWords   // any of the dictionary
 	opAccept  // ends the body of an opLook
 	opFail
 	opMatch
@@ -37,6 +38,7 @@ type instruction struct {
 	assertion  assertion
 	x, y       int32
 	memo       int32 // which bit of a position's memo a split or star has
+	least      int32 // bytes that the body of an opLook takes
 	text       string
 	set        *charSet
 }
@@ -49,13 +51,16 @@ type program struct {
 	slots  int // two for each group and the match, and one for each loop that may be empty
 	memos  int
 	names  map[int]string
+	words  *dictionary
 
 	bytes, longest           bool
 	backrefs, asserts, keeps bool
 	// approximate and softEnd mark a program for which the DFA may say yes wrongly.
-	approximate, softEnd bool
-	anchored             bool // at the start of the text
-	maxLength            int
+	approximate, softEnd    bool
+	anchored, anchoredAtEnd bool // to the edges of the text
+	maxLength               int
+	// behind is how far before a match its lookbehinds may reach.
+	behind int
 	// leads holds the first byte of any match, unless one may be empty.
 	leads      byteSet
 	mayBeEmpty bool
@@ -94,6 +99,11 @@ func compile(m *budget.Meter, patterns []string, o Options) *program {
 	}
 	c.maxLength = c.root.maxBytes()
 	c.mayBeEmpty = c.root.addLeads(&c.leads)
+	last := c.root
+	for (last.kind == sequenceNode || last.kind == groupNode) && len(last.parts) > 0 {
+		last = last.parts[len(last.parts)-1]
+	}
+	c.anchoredAtEnd = last.kind == assertNode && last.assertion == textEnd
 	c.inspectStart()
 	return prog
 }
@@ -140,11 +150,16 @@ func (c *compiler) emitNode(n *node) {
 		c.emit(instruction{op: opSoftEnd, assertion: lineEnd})
 	case backrefNode:
 		c.emit(instruction{op: opBackref, x: n.min, fold: n.fold})
+	case wordsNode:
+		c.emit(instruction{op: opWords})
 	case keepNode:
 		c.keeps = true
 		c.emit(instruction{op: opSave})
 	case lookNode:
 		pc := c.emit(instruction{op: opLook, look: n.look, y: int32(c.measured(n.parts[0]).maxBytes())})
+		if c.code[pc].least = int32(n.parts[0].minBytes()); n.look == behind {
+			c.behind = int(min(int64(c.behind)+int64(c.code[pc].y), endless))
+		}
 		c.emitNode(n.parts[0])
 		c.emit(instruction{op: opAccept})
 		c.code[pc].x = c.here()
@@ -258,7 +273,11 @@ func (p *program) after(pc int) *instruction {
 
 // followers returns the bytes that can follow the star at pc, if they are known and none could be part of its run.
 func (c *compiler) followers(pc int) (follows byteSet, ok bool) {
-	switch next := c.after(pc); {
+	next := c.after(pc)
+	if next == &c.code[pc+1] && next.op == opLook && next.look == ahead {
+		next = c.after(pc + 1)
+	}
+	switch {
 	case next.op == opAssert && next.assertion == textEnd:
 	case next.op == opText:
 		addTextLead(&follows, next.text, next.fold)
@@ -317,6 +336,8 @@ func (n *node) addLeads(leads *byteSet) (mayBeEmpty bool) {
 		for _, part := range n.parts {
 			mayBeEmpty = part.addLeads(leads) || mayBeEmpty
 		}
+	case wordsNode:
+		leads.union(&n.words.leads)
 	case backrefNode:
 		*leads = byteSet{allBits, allBits, allBits, allBits}
 		return true
@@ -339,6 +360,8 @@ func (n *node) maxBytes() int {
 		if total = 1; n.set.mayBeWide() {
 			total = utf8.UTFMax
 		}
+	case wordsNode:
+		total = int64(n.words.longest)
 	case backrefNode:
 		total = endless
 	case repeatNode:

@@ -11,25 +11,26 @@ import (
 )
 
 // dfa says whether text holds a match. It builds its states as the text calls for them, and forgets them all when
-// they take too much room. It takes a back-reference for any text and lookaround for true, so it may say yes wrongly.
+// they take too much room. It takes a back-reference or a dictionary for any text and lookaround for true, so it may
+// say yes wrongly.
 type dfa struct {
 	re         *Regexp
 	terminator int // the byte that ends a line, or -1
 
 	// Bytes that the program treats alike share a column. Column 0 is for the end of the text, and column 1 for the
-	// bytes of UTF-8's longer characters, which never have an entry.
-	columns [256]uint16
-	width   int
+	// bytes of UTF-8's longer characters, which never have an entry: each kind of those has a column from firstWide on.
+	columns          [256]uint16
+	firstWide, width int
 	// table has a row for each state. An entry is the start of the next state's row, or one of the marks.
 	table  []int32
-	states []state
+	states []string // what is before, then the threads
 	known  map[string]int32
 	starts [4]int32 // by what is before
 
 	sets      []*charSet
 	wideChars map[rune]bool // those that the program spells out
 	wideKinds map[string]int32
-	wideCache *[512]wideEntry
+	wideCache *[wideCacheSize]wideEntry
 
 	size, reserved, capacity int
 	visited                  []uint32
@@ -49,14 +50,11 @@ const (
 // thread is an instruction, shifted left by 32, and an offset into its text.
 type thread uint64
 
-type state struct {
-	key  string  // what is before, then the threads
-	wide []int32 // the entries for longer characters, by kind
-}
+const wideCacheSize = 2048
 
 type wideEntry struct {
-	char rune
-	kind int32
+	char   rune
+	column int32
 }
 
 func newDFA(m *budget.Meter, re *Regexp, terminator int) *dfa {
@@ -111,12 +109,13 @@ func (d *dfa) assignColumns(m *budget.Meter) {
 		}
 		d.columns[c] = uint16(d.width - 1)
 	}
+	d.firstWide = d.width
 }
 
 // forget drops every state. Row 0 stays unused, so that no state is taken for the mark unknown.
 func (d *dfa) forget() {
 	clear(d.known)
-	d.table, d.states = append(d.table[:0], make([]int32, d.width)...), append(d.states[:0], state{})
+	d.table, d.states = append(d.table[:0], make([]int32, d.width)...), append(d.states[:0], "")
 	d.starts, d.size = [4]int32{}, 0
 }
 
@@ -135,7 +134,7 @@ func (d *dfa) intern(m *budget.Meter) int32 {
 		m.Step(32 + d.width/8)
 		row = int32(len(d.table))
 		key := string(d.key)
-		d.known[key], d.states = row, append(d.states, state{key: key})
+		d.known[key], d.states = row, append(d.states, key)
 		d.table = append(d.table, make([]int32, d.width)...)
 	}
 	return row
@@ -162,6 +161,9 @@ func (d *dfa) scan(m *budget.Meter, text []byte, from int) int {
 	for pos := from; pos < len(text); {
 		stop, start := min(pos+stretch, len(text)), pos
 		row, pos = d.glide(text[:stop], row, pos)
+		if d.wideCache != nil {
+			row, pos = d.glideWide(text[:stop], row, pos)
+		}
 		if m.Step((pos-start)>>2 + 1); pos == stop {
 			continue
 		}
@@ -218,40 +220,63 @@ func (d *dfa) glide(text []byte, from int32, pos int) (int32, int) {
 	return int32(row), pos
 }
 
+// glideWide is glide over characters of two and three bytes too, as far as their columns are at hand.
+func (d *dfa) glideWide(text []byte, row int32, pos int) (int32, int) {
+	for table := d.table; pos+2 < len(text); {
+		c, second, third := rune(text[pos]), rune(text[pos+1]^0x80), rune(text[pos+2]^0x80)
+		column, size := int32(d.columns[c]), 1
+		if column == 1 {
+			r := c&0x1f<<6 | second
+			if size = 2; c >= 0xe0 {
+				r, size = r<<6|third, 3
+			}
+			cached := d.wideCache[r%wideCacheSize]
+			if cached.char != r || c < 0xc2 || c >= 0xf0 || second >= 0x40 || size == 3 && (third >= 0x40 || r < 0x800) {
+				break
+			}
+			column = cached.column
+		}
+		next := table[row+column]
+		if next <= 0 {
+			break
+		}
+		if row, pos = next, pos+size; c|(second^0x80)|(third^0x80) < utf8.RuneSelf {
+			row, pos = d.glide(text, row, pos)
+		}
+	}
+	return row, pos
+}
+
 // advance works out the entry for the character at pos, and returns it with the character's size.
 func (d *dfa) advance(m *budget.Meter, row int32, text []byte, pos int) (next int32, size int) {
-	if d.size > d.capacity {
-		d.key = append(d.key[:0], d.states[int(row)/d.width].key...)
+	r, size := d.re.charAt(text, pos)
+	column := int32(d.columns[text[pos]])
+	if column == 1 {
+		column = d.wideColumn(m, r)
+	}
+	if d.size > d.capacity || int(column) >= d.width {
+		d.key = append(d.key[:0], d.states[int(row)/d.width]...)
+		if int(column) >= d.width {
+			d.width += d.width - d.firstWide + 4
+		}
 		d.forget()
 		row = d.intern(m)
 	}
-	r, size := d.re.charAt(text, pos)
-	column := d.columns[text[pos]]
-	if column != 1 {
+	if next = d.table[row+column]; next == unknown {
 		next = d.follow(m, row, r)
-		d.table[int(row)+int(column)] = next
-		return next, size
+		d.table[row+column] = next
 	}
-	kind, index := int(d.wideKind(m, r)), int(row)/d.width
-	if have := len(d.states[index].wide); kind >= have {
-		d.charge(m, 8*(kind+1-have))
-		d.states[index].wide = append(d.states[index].wide, make([]int32, kind+1-have)...)
-	}
-	entry := &d.states[index].wide[kind]
-	if *entry == unknown {
-		*entry = d.follow(m, row, r)
-	}
-	return *entry, size
+	return next, size
 }
 
-// wideKind numbers the longer characters, with one number for those that the program treats alike.
-func (d *dfa) wideKind(m *budget.Meter, r rune) int32 {
+// wideColumn gives one column to the longer characters that the program treats alike. The rows may not reach it yet.
+func (d *dfa) wideColumn(m *budget.Meter, r rune) int32 {
 	if d.wideCache == nil {
 		d.prepareWide(m)
 	}
-	cached := &d.wideCache[int(r)%len(d.wideCache)]
+	cached := &d.wideCache[r%wideCacheSize]
 	if cached.char == r {
-		return cached.kind
+		return cached.column
 	}
 	d.key = append(d.key[:0], byte(sideOf(r, false)))
 	for _, set := range d.sets {
@@ -263,19 +288,19 @@ func (d *dfa) wideKind(m *budget.Meter, r rune) int32 {
 	if m.Step(16); d.wideChars[r] {
 		d.key = utf8.AppendRune(d.key, r)
 	}
-	kind, ok := d.wideKinds[string(d.key)]
+	column, ok := d.wideKinds[string(d.key)]
 	if !ok {
 		d.re.reserve(m, len(d.key)+64)
-		kind = int32(len(d.wideKinds))
-		d.wideKinds[string(d.key)] = kind
+		column = int32(d.firstWide + len(d.wideKinds))
+		d.wideKinds[string(d.key)] = column
 	}
-	*cached = wideEntry{r, kind}
-	return kind
+	*cached = wideEntry{r, column}
+	return column
 }
 
 func (d *dfa) prepareWide(m *budget.Meter) {
-	d.re.reserve(m, 4096)
-	d.wideCache, d.wideChars, d.wideKinds = new([512]wideEntry), map[rune]bool{}, map[string]int32{}
+	d.re.reserve(m, 8*wideCacheSize)
+	d.wideCache, d.wideChars, d.wideKinds = new([wideCacheSize]wideEntry), map[rune]bool{}, map[string]int32{}
 	for i := range d.re.code {
 		m.Step(1 + len(d.re.code[i].text))
 		for _, r := range d.re.code[i].text {
@@ -316,7 +341,7 @@ func (d *dfa) follow(m *budget.Meter, row int32, r rune) int32 {
 // expand runs a state's threads, and a new one from the start, over the character r, or -1 for none. It reports
 // whether one matched before it, and leaves those that took it in d.reached.
 func (d *dfa) expand(m *budget.Meter, row int32, after side, r rune) bool {
-	key := stream.Bytes(d.states[int(row)/d.width].key)
+	key := stream.Bytes(d.states[int(row)/d.width])
 	before := side(key[0])
 	if d.round++; d.round == 0 {
 		clear(d.visited)
@@ -354,8 +379,8 @@ func (d *dfa) execute(m *budget.Meter, pc int32, before, after side, r rune) {
 		if d.contains(m, in.set, r) {
 			d.reach(m, pc+1, 0)
 		}
-	case opStar, opBackref:
-		if d.todo = append(d.todo, pc+1); in.op == opBackref || d.contains(m, in.set, r) {
+	case opStar, opBackref, opWords:
+		if d.todo = append(d.todo, pc+1); in.op != opStar || d.contains(m, in.set, r) {
 			d.reach(m, pc, 0)
 		}
 	case opSplit:

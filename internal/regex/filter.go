@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/whelk-sh/whelk/internal/budget"
+	"github.com/whelk-sh/whelk/internal/stream"
 )
 
 type literal struct {
@@ -12,13 +13,14 @@ type literal struct {
 	fold bool
 }
 
-// clause is a set of literals, one of which is in any match.
+// clause is a set of literals, one of which is in any match or in what it looks at.
 type clause []literal
 
 // filter finds the places where a match may be, by the clause that looks rarest.
 type filter struct {
 	clauses []clause
 	needles []needle
+	words   *dictionary // takes the place of needles
 	// exact says that the needles are all that the pattern matches.
 	exact     bool
 	minLength int
@@ -40,6 +42,7 @@ func (re *Regexp) filtered(m *budget.Meter) *filter {
 		all, clauses := a.analyze(re.root)
 		f := &filter{clauses: a.keep(clauses, all), minLength: re.root.minBytes()}
 		f.exact = len(f.clauses) > 0 && all != nil && !re.asserts && !re.approximate && !re.keeps
+		f.words, f.exact = re.words, f.exact || re.root.kind == wordsNode
 		f.choose(0)
 		re.filter = f
 	}
@@ -55,7 +58,7 @@ func (f *filter) choose(index int) {
 	}
 }
 
-func (f *filter) useful() bool { return len(f.needles) > 0 }
+func (f *filter) useful() bool { return len(f.needles) > 0 || f.words != nil }
 
 // missed records a line that was let through and had no match, after some bytes that were skipped.
 func (f *filter) missed(skipped, wasted int) {
@@ -71,6 +74,9 @@ func (f *filter) missed(skipped, wasted int) {
 
 // index returns the first position from from on at which a needle starts, or -1.
 func (f *filter) index(m *budget.Meter, text []byte, from int) int {
+	if f.words != nil {
+		return f.words.index(m, text, from)
+	}
 	// With several needles the window starts small, so that one that is absent is not sought far past one that is near.
 	const widest = 256 << 10
 	window := widest
@@ -98,7 +104,7 @@ const longLine = 48
 func nextLongLine(m *budget.Meter, block []byte, from, length int, terminator byte) int {
 	for length <= len(block)-from {
 		m.Step(2 + length>>5)
-		last := lastIndexByte(block[from:from+length], terminator)
+		last := stream.LastIndexByte(block[from:from+length], terminator)
 		if last < 0 {
 			return from
 		}
@@ -149,15 +155,18 @@ func (a analyzer) analyze(n *node) (all clause, clauses []clause) {
 	case assertNode, softEndNode, keepNode:
 		return clause{{}}, nil
 	case lookNode:
-		if n.look == atomic {
-			return a.analyze(n.parts[0])
+		if n.look == notAhead || n.look == notBehind {
+			return clause{{}}, nil
 		}
-		return clause{{}}, nil
+		if all, clauses = a.analyze(n.parts[0]); n.look == atomic {
+			return all, clauses
+		}
+		return nil, a.keep(clauses, all)
 	case sequenceNode:
 		return a.analyzeSequence(n.parts)
 	case choiceNode:
 		return a.analyzeChoice(n.parts)
-	case backrefNode, trieNode:
+	case backrefNode, trieNode, wordsNode:
 	}
 	return nil, nil
 }

@@ -137,15 +137,3 @@ func indexPair(a, b []byte, wantA, wantB, mask byte) int {
 	}
 	return -1
 }
-
-// lastIndexByte is bytes.LastIndexByte, eight bytes at a time.
-func lastIndexByte(text []byte, c byte) int {
-	end := len(text)
-	for ; end >= 8; end -= 8 {
-		w := binary.LittleEndian.Uint64(text[end-8:]) ^ ones*uint64(c)
-		if found := ^((w&^highs + ^uint64(highs)) | w) & highs; found != 0 {
-			return end - 1 - bits.LeadingZeros64(found)>>3
-		}
-	}
-	return bytes.LastIndexByte(text[:end], c)
-}

@@ -24,6 +24,7 @@ const (
 	backrefNode
 	lookNode
 	keepNode // \K
+	wordsNode
 )
 
 // look is a kind of group that is matched on its own, and never backtracked into.
@@ -47,6 +48,7 @@ type node struct {
 	height    int32
 	text      string
 	set       *charSet
+	words     *dictionary
 	parts     []*node
 }
 
@@ -98,7 +100,10 @@ func (p *parser) nextChar() rune {
 	return r
 }
 
-func (p *parser) parseAll(patterns []string) *node {
+func (p *parser) parseAlternatives(patterns []string) *node {
+	if len(patterns) >= manyWords && p.arePlain(patterns) {
+		return p.dictionaryNode(patterns)
+	}
 	for _, pattern := range patterns {
 		p.meter.ReserveEach(len(pattern), 4)
 		p.meter.Step(len(pattern))
@@ -107,7 +112,11 @@ func (p *parser) parseAll(patterns []string) *node {
 		root := p.parseOne()
 		p.Options, p.pending = options, append(p.pending, root)
 	}
-	root := p.choice(0)
+	return p.choice(0)
+}
+
+func (p *parser) parseAll(patterns []string) *node {
+	root := p.parseAlternatives(patterns)
 	switch {
 	case p.Whole && p.Multiline:
 		return p.node(node{parts: []*node{p.assert(lineStart), root, p.assert(lineEnd)}})

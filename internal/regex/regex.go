@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/whelk-sh/whelk/internal/budget"
+	"github.com/whelk-sh/whelk/internal/stream"
 	"github.com/whelk-sh/whelk/vfs"
 )
 
@@ -174,7 +175,7 @@ func (re *Regexp) Match(m *budget.Meter, text []byte) bool {
 	if !re.warm(m, len(text)) {
 		return re.search(m, text, 0, true)
 	}
-	if f := re.filter; len(f.needles) > 0 && !re.anchored {
+	if f := re.filter; f.useful() && !re.anchored {
 		if found := f.index(m, text, 0) >= 0; !found || f.exact {
 			return found
 		}
@@ -214,9 +215,9 @@ func (re *Regexp) find(m *budget.Meter, text []byte, from int) bool {
 	if from > len(text) {
 		return false
 	}
-	if re.warm(m, len(text)-from) && len(re.filter.needles) > 0 && !re.anchored {
+	if re.warm(m, len(text)-from) && re.filter.useful() && !re.anchored {
 		f := re.filter
-		hit := f.index(m, text, from)
+		hit := f.index(m, text, max(from-re.behind, 0))
 		switch {
 		case hit < 0:
 			return false
@@ -251,12 +252,12 @@ func (re *Regexp) FindLine(m *budget.Meter, block []byte, from int, terminator b
 		if at < 0 {
 			break
 		}
-		start, end = from+lastIndexByte(block[from:at], terminator)+1, len(block)
+		start, end = from+stream.LastIndexByte(block[from:at], terminator)+1, len(block)
 		if i := bytes.IndexByte(block[at:], terminator); i >= 0 {
 			end = at + i
 		}
 		m.Step((end-start)>>6 + 2)
-		if certain && end-at >= re.maxLength {
+		if certain && (end-at >= re.maxLength || terminator == '\n' && !re.newline && re.words != nil) {
 			return start, end
 		}
 		if warm && !scanned {

@@ -111,6 +111,34 @@ func compareOn(t *testing.T, m *budget.Meter, re *Regexp, want *regexp.Regexp, t
 	}
 }
 
+func TestDictionaryAgreesWithGo(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for i := range 72 {
+		m, o := newMeter(), Options{Dialect: []Dialect{Extended, Rust}[i%2], IgnoreCase: i%3 == 0, Whole: i%5 == 0}
+		words := make([]string, manyWords)
+		for w := range words {
+			for len(words[w]) < 1+i%9+r.IntN(4) {
+				words[w] += string("abcAB "[r.IntN(6)])
+			}
+		}
+		pattern := "(?:" + strings.Join(words, "|") + ")"
+		if o.Whole {
+			pattern = "^" + pattern + "$"
+		}
+		want := regexp.MustCompile(map[bool]string{true: "(?i)"}[o.IgnoreCase] + pattern)
+		if o.Dialect == Extended {
+			want.Longest()
+		}
+		re, err := CompileAny(m, words, o)
+		if err != nil || re.words == nil {
+			t.Fatalf("no dictionary: %v", err)
+		}
+		for round := range 40 {
+			compareOn(t, m, re, want, append(randomText(r, 1+4*round), words[round]...)[round%2:])
+		}
+	}
+}
+
 func TestDialects(t *testing.T) {
 	for _, c := range []struct {
 		Options
@@ -134,6 +162,7 @@ func TestDialects(t *testing.T) {
 		{Options{Dialect: Perl}, `(?<!a|bc)(?<x>[d-f])\k<x>`, "add bcee ff", "ff"},
 		{Options{Dialect: Perl}, `(?>a+)ab|a++c`, "aab aac", "aac"},
 		{Options{Dialect: Perl}, `(?ix) A \Q.*\E b$ # note`, "a.*B\n", "a.*B"},
+		{Options{Dialect: Perl}, `(?<=id )[^,]+(?=,$)`, "id 1, id 23,", "23"},
 		{Options{Dialect: Oniguruma}, `\p{Greek}+[\w-]`, "aαβ-", "αβ-"},
 		{Options{Dialect: Rust}, `\<[[a-c][:digit:]]+`, "xa b1", "b1"},
 	} {

@@ -2,8 +2,10 @@ package stream
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
 	"math"
+	"math/bits"
 
 	"github.com/whelk-sh/whelk/internal/budget"
 )
@@ -141,7 +143,10 @@ func (r *Reader) endError() error {
 // Line returns the next line with its delimiter, which only the last line may lack, or nil at the end.
 func (r *Reader) Line(delimiter byte) []byte {
 	r.meter.Step(2)
-	rest := r.Peek()
+	rest := r.buf[r.pos:]
+	if len(rest) == 0 {
+		rest = r.Peek()
+	}
 	if i := bytes.IndexByte(rest, delimiter); i >= 0 {
 		r.pos += i + 1
 		return rest[:i+1]
@@ -168,11 +173,24 @@ func (r *Reader) Line(delimiter byte) []byte {
 // faster than calling Line.
 func (r *Reader) Lines(delimiter byte) []byte {
 	rest := r.Peek()
-	if i := bytes.LastIndexByte(rest, delimiter); i >= 0 {
+	if i := LastIndexByte(rest, delimiter); i >= 0 {
 		r.pos += i + 1
 		return rest[:i+1]
 	}
 	return r.Line(delimiter)
+}
+
+// LastIndexByte is bytes.LastIndexByte, eight bytes at a time.
+func LastIndexByte(text []byte, c byte) int {
+	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	end := len(text)
+	for ; end >= 8; end -= 8 {
+		w := binary.LittleEndian.Uint64(text[end-8:]) ^ ones*uint64(c)
+		if found := ^(w&lows + lows | w | lows); found != 0 {
+			return end - 1 - bits.LeadingZeros64(found)>>3
+		}
+	}
+	return bytes.LastIndexByte(text[:end], c)
 }
 
 // Unread puts back tail, the end of what the last call returned, for the next reader.

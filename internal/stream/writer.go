@@ -83,19 +83,31 @@ func (w *Writer) PutLine(s string) {
 	w.PutByte('\n')
 }
 
-// PutInt writes n in decimal.
-func (w *Writer) PutInt(n int64) {
-	if cap(w.buf)-len(w.buf) >= 20 {
-		w.buf = strconv.AppendInt(w.buf, n, 10)
+// Spare returns the unused end of the buffer, to append a little to and give to PutSpare, with no charge or write in
+// between.
+func (w *Writer) Spare() []byte { return w.buf[len(w.buf):] }
+
+// PutSpare writes what was appended to [Writer.Spare], which is in place already unless it did not fit.
+func (w *Writer) PutSpare(p []byte) {
+	if len(p) <= cap(w.buf)-len(w.buf) {
+		w.buf = w.buf[:len(w.buf)+len(p)]
 		return
 	}
-	w.PutString(strconv.FormatInt(n, 10))
+	w.sink.overflow(w, p)
 }
+
+// PutInt writes n in decimal.
+func (w *Writer) PutInt(n int64) { w.PutSpare(strconv.AppendInt(w.Spare(), n, 10)) }
 
 // Repeat writes c n times, without allocating them.
 func (w *Writer) Repeat(c byte, n int) {
-	for ; n > 0; n-- {
+	for n > 0 {
 		w.PutByte(c)
+		room := w.Spare()[:min(n-1, cap(w.buf)-len(w.buf))]
+		for i := range room {
+			room[i] = c
+		}
+		w.buf, n = w.buf[:len(w.buf)+len(room)], n-1-len(room)
 	}
 }
 
