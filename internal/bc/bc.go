@@ -21,6 +21,8 @@ type machine struct {
 	*command.Call
 	symbols                      map[string]*symbol
 	scale, inputBase, outputBase int
+	last                         *symbol
+	tens                         []integer
 	result                       number
 	running                      string // the function's name
 	stack                        budget.Stack
@@ -52,7 +54,7 @@ func (m *machine) warnf(format string, args ...any) {
 // Run runs the files that the call names, and then its stdin.
 func Run(c *command.Call, mathLibrary bool) (err error) {
 	m := &machine{Call: c, symbols: map[string]*symbol{}, inputBase: 10, outputBase: 10, running: "(main)", lineLength: 70, mathLibrary: mathLibrary}
-	if mathLibrary {
+	if m.last = m.symbol("last"); mathLibrary {
 		m.scale = 20
 	}
 	if n, err := strconv.Atoi(c.Getenv("BC_LINE_LENGTH")); err == nil && (n == 0 || n >= 3) {
@@ -101,8 +103,10 @@ func (m *machine) symbol(name string) *symbol {
 }
 
 func (m *machine) assign(s *symbol, n number) {
-	m.Reserve(n.size())
-	m.Release(s.value.size())
+	if n.digits.large != nil || s.value.digits.large != nil {
+		m.Reserve(n.size())
+		m.Release(s.value.size())
+	}
 	s.value = n
 }
 
@@ -122,6 +126,9 @@ func (m *machine) arrayOf(s *symbol) map[int]number {
 }
 
 func (m *machine) arraySize(array map[int]number) (size int) {
+	if len(array) == 0 {
+		return 0
+	}
 	m.Step(4 * len(array))
 	for _, n := range array {
 		size += n.size()
@@ -130,7 +137,11 @@ func (m *machine) arraySize(array map[int]number) (size int) {
 }
 
 func (m *machine) write(text string) {
-	m.Step(len(text))
+	if m.Step(len(text) + 1); m.column+len(text) < m.lineLength-1 && strings.IndexByte(text, '\n') < 0 {
+		m.Stdout.PutString(text)
+		m.column += len(text)
+		return
+	}
 	for _, c := range stream.Bytes(text) {
 		if m.column++; c == '\n' {
 			m.column = 0
@@ -143,8 +154,8 @@ func (m *machine) write(text string) {
 }
 
 func (m *machine) print(n number) {
-	m.write(m.format(n))
-	m.assign(m.symbol("last"), n)
+	m.writeNumber(n)
+	m.assign(m.last, n)
 }
 
 // local is a parameter, an auto or an argument.

@@ -2,14 +2,13 @@ package bc
 
 import (
 	"math"
-	"math/big"
 	"strings"
 )
 
 type expression func() number
 
 // holds evaluates an expression as a condition. A missing one is true.
-func (e expression) holds() bool { return e == nil || e().digits.Sign() != 0 }
+func (e expression) holds() bool { return e == nil || e().digits.sign() != 0 }
 
 // operand is an expression, with what decides whether it prints as a statement.
 type operand struct {
@@ -26,6 +25,12 @@ const (
 	multiplication
 	exponentiation
 )
+
+type operator struct {
+	symbol  byte
+	level   int8
+	orEqual bool
+}
 
 func precedence(token string) int {
 	switch token {
@@ -50,16 +55,16 @@ func (p *parser) expression() expression { return p.binary(disjunction).expressi
 // binary applies operators in a loop, since a sum may have as many terms as a file has lines.
 func (p *parser) binary(lowest int) operand {
 	type step struct {
-		operator string
 		right    expression
+		operator operator
 	}
 	p.descend()
 	m, first := p.machine, p.unary()
 	var steps []step
 	for level := precedence(p.token); level >= lowest; level = precedence(p.token) {
-		operator := p.token
+		o := operator{p.token[0], int8(level), len(p.token) == 2}
 		p.advance()
-		steps = append(steps, step{operator, p.binary(min(level+1, exponentiation)).expression})
+		steps = append(steps, step{p.binary(min(level+1, exponentiation)).expression, o})
 	}
 	if p.nesting--; steps == nil {
 		return first
@@ -73,31 +78,34 @@ func (p *parser) binary(lowest int) operand {
 	}}
 }
 
-func (m *machine) apply(operator string, left number, right expression) number {
-	switch m.Step(2); precedence(operator) {
+func (m *machine) apply(o operator, left number, right expression) number {
+	switch m.Step(2); o.level {
 	case disjunction:
-		return truth(left.digits.Sign() != 0 || right.holds())
+		return truth(left.digits.sign() != 0 || right.holds())
 	case conjunction:
-		return truth(left.digits.Sign() != 0 && right.holds())
+		return truth(left.digits.sign() != 0 && right.holds())
 	case comparison:
 		order := m.compare(left, right())
-		if operator == "!=" {
+		if o.symbol == '!' {
 			return truth(order != 0)
 		}
-		return truth(strings.Contains(operator, "<=>"[order+1:order+2]))
+		return truth(o.symbol == "<=>"[order+1] || order == 0 && o.orEqual)
 	}
-	return m.calculate(operator[0], left, right())
+	return m.calculate(o.symbol, left, right())
 }
 
 func (p *parser) unary() operand {
 	var e expression
 	switch m, token := p.machine, p.token; {
+	case token != "" && token != "." && isNumeral(token[0]):
+		p.advance()
+		e = func() number { return m.parseNumber(token) }
 	case p.accept("-"):
 		inner := p.binary(exponentiation + 1).expression
 		e = func() number {
 			n := inner()
 			m.Scan(n.size())
-			return number{new(big.Int).Neg(n.digits), n.scale}
+			return number{n.digits.negated(), n.scale}
 		}
 	case p.accept("!"):
 		inner := p.binary(comparison).expression
@@ -118,15 +126,6 @@ func (p *parser) unary() operand {
 		e = m.read
 	case p.accept("."):
 		return p.named("last")
-	case token != "" && strings.Contains(numerals+".", token[:1]):
-		p.advance()
-		base, n := 0, zero
-		e = func() number {
-			if base != m.inputBase {
-				base, n = m.inputBase, m.parseNumber(token)
-			}
-			return n
-		}
 	default:
 		return p.named(p.identifier())
 	}
@@ -136,7 +135,7 @@ func (p *parser) unary() operand {
 func (m *machine) read() number {
 	text := strings.TrimSpace(string(m.Stdin.Line('\n')))
 	digits, negative := strings.CutPrefix(text, "-")
-	if digits == "" || strings.Trim(strings.Replace(digits, ".", "", 1), numerals) != "" {
+	if digits == "" || digits == "." || strings.Trim(strings.Replace(digits, ".", "", 1), numerals) != "" {
 		m.failf("read() found no number")
 	}
 	if negative {

@@ -61,6 +61,8 @@ func (p *parser) through(opening int, closing string) int {
 
 const numerals = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
+func isNumeral(c byte) bool { return c-'0' < 10 || c-'A' < 26 || c == '.' }
+
 func (p *parser) skipBlanks() bool {
 	for p.rest != "" || p.more() {
 		switch {
@@ -94,7 +96,7 @@ func (p *parser) advance() {
 		n = p.through(1, `"`)
 	case c-'a' < 26:
 		n = len(p.rest) - len(strings.TrimLeft(p.rest, "abcdefghijklmnopqrstuvwxyz0123456789_"))
-	case c == '.' || strings.IndexByte(numerals, c) >= 0:
+	case isNumeral(c):
 		n = p.numberLength()
 	case strings.IndexByte("+-*/%^=<>!", c) >= 0 && strings.HasPrefix(p.rest[1:], "="),
 		strings.IndexByte("+-&|", c) >= 0 && strings.HasPrefix(p.rest[1:], p.rest[:1]):
@@ -117,7 +119,7 @@ func (p *parser) numberLength() int {
 			p.rest, p.lines = p.rest[:n], p.lines+1
 			p.more()
 		}
-		if n == len(p.rest) || strings.IndexByte(numerals, p.rest[n]) < 0 && (point || p.rest[n] != '.') {
+		if n == len(p.rest) || !isNumeral(p.rest[n]) || point && p.rest[n] == '.' {
 			return n
 		}
 		point = point || p.rest[n] == '.'

@@ -5,22 +5,19 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/whelk-sh/whelk/command"
 )
 
 // number is digits × 10^-scale. Its digits never change.
 type number struct {
-	digits *big.Int
+	digits integer
 	scale  int
 }
 
 var zero, one = whole(0), whole(1)
 
-func whole(n int) number { return number{digits: big.NewInt(int64(n))} }
+func whole(n int) number { return number{digits: integer{small: int64(n)}} }
 
 func truth(b bool) number {
 	if b {
@@ -29,7 +26,12 @@ func truth(b bool) number {
 	return zero
 }
 
-func (n number) size() int { return 48 + n.digits.BitLen()/8 }
+func (n number) size() int {
+	if n.digits.large == nil {
+		return 48
+	}
+	return 96 + n.digits.bitLen()/8
+}
 
 // maxDigits keeps any one operation, which cannot be interrupted, to about a tenth of a second.
 const maxDigits = 500_000
@@ -48,33 +50,6 @@ func (m *machine) afford(bitCount float64) {
 	m.Step(16 + words<<(bits.Len(uint(words))/2))
 }
 
-func (m *machine) power(base *big.Int, exponent int) *big.Int {
-	if base.BitLen() > 1 {
-		mantissa := new(big.Float)
-		twos := new(big.Float).SetInt(base).MantExp(mantissa)
-		fraction, _ := mantissa.Float64()
-		m.afford((float64(twos) + math.Log2(math.Abs(fraction))) * float64(exponent))
-	}
-	return new(big.Int).Exp(base, big.NewInt(int64(exponent)), nil)
-}
-
-func (m *machine) powerOfTen(n int) *big.Int {
-	if n <= 18 {
-		return big.NewInt(int64(math.Pow10(n)))
-	}
-	return m.power(big.NewInt(10), n)
-}
-
-func (m *machine) product(a, b *big.Int) *big.Int {
-	m.afford(float64(a.BitLen() + b.BitLen()))
-	return new(big.Int).Mul(a, b)
-}
-
-func (m *machine) quotient(a, b *big.Int) *big.Int {
-	m.afford(float64(a.BitLen()))
-	return new(big.Int).Quo(a, b)
-}
-
 // rescale pads or truncates.
 func (m *machine) rescale(n number, scale int) number {
 	switch {
@@ -83,31 +58,33 @@ func (m *machine) rescale(n number, scale int) number {
 	case scale < n.scale:
 		return number{m.quotient(n.digits, m.powerOfTen(n.scale-scale)), scale}
 	}
-	m.Scan(n.size())
-	m.largest = max(m.largest, n.size())
+	if n.digits.large != nil {
+		m.Scan(n.size())
+		m.largest = max(m.largest, n.size())
+	}
 	return n
 }
 
 func (m *machine) toInt(n number) (int, bool) {
 	digits := m.rescale(n, 0).digits
-	if digits.BitLen() > 31 {
-		return math.MaxInt32 * digits.Sign(), false
+	if digits.bitLen() > 31 {
+		return math.MaxInt32 * digits.sign(), false
 	}
-	return int(digits.Int64()), true
+	return int(digits.small), true
 }
 
 func (m *machine) compare(a, b number) int {
 	scale := max(a.scale, b.scale)
-	return m.rescale(a, scale).digits.Cmp(m.rescale(b, scale).digits)
+	return m.rescale(a, scale).digits.compare(m.rescale(b, scale).digits)
 }
 
 func (m *machine) calculate(operator byte, a, b number) number {
 	m.Step(16)
 	switch scale := max(a.scale, b.scale); operator {
 	case '+':
-		return number{new(big.Int).Add(m.rescale(a, scale).digits, m.rescale(b, scale).digits), scale}
+		return number{m.rescale(a, scale).digits.plus(m.rescale(b, scale).digits), scale}
 	case '-':
-		return number{new(big.Int).Sub(m.rescale(a, scale).digits, m.rescale(b, scale).digits), scale}
+		return number{m.rescale(a, scale).digits.plus(m.rescale(b, scale).digits.negated()), scale}
 	case '*':
 		return m.rescale(number{m.product(a.digits, b.digits), a.scale + b.scale}, min(a.scale+b.scale, max(scale, m.scale)))
 	case '/':
@@ -120,7 +97,7 @@ func (m *machine) calculate(operator byte, a, b number) number {
 }
 
 func (m *machine) divide(a, b number, complaint string) number {
-	if b.digits.Sign() == 0 {
+	if b.digits.sign() == 0 {
 		m.failf("%s", complaint)
 	}
 	return number{m.quotient(m.rescale(a, min(m.scale, 2*maxDigits)+b.scale).digits, b.digits), m.scale}
@@ -145,78 +122,17 @@ func (m *machine) raise(a, b number) number {
 
 func (m *machine) squareRoot(n number) number {
 	switch {
-	case n.digits.Sign() < 0:
+	case n.digits.sign() < 0:
 		m.failf("Square root of a negative number")
-	case n.digits.Sign() == 0:
+	case n.digits.sign() == 0:
 		return zero
 	case m.compare(n, one) == 0:
 		return one
 	}
 	scale := max(min(m.scale, maxDigits), n.scale)
 	square := m.rescale(n, 2*scale).digits
-	m.afford(4 * float64(square.BitLen())) // it takes many divisions
-	return number{new(big.Int).Sqrt(square), scale}
-}
-
-func (m *machine) text(digits *big.Int, base int) string {
-	m.afford(float64(digits.BitLen()))
-	return strings.ToUpper(strings.TrimPrefix(digits.Text(base), "-"))
+	m.afford(4 * float64(square.bitLen())) // it takes many divisions
+	return number{fromBig(new(big.Int).Sqrt(square.big())), scale}
 }
 
 func (m *machine) length(n number) number { return whole(max(len(m.text(n.digits, 10)), n.scale)) }
-
-// parseNumber reads a constant in the input base. A digit too large for it counts as the largest, unless alone.
-func (m *machine) parseNumber(text string) number {
-	m.afford(float64(len(text)) * bitsPerDigit * 4) // reading takes quadratic time
-	if len(text) == 1 {
-		n, _ := strconv.ParseInt(text, 36, 0)
-		return whole(int(n))
-	}
-	integer, fraction, _ := strings.Cut(text, ".")
-	largest := rune("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[m.inputBase-1])
-	digits, _ := new(big.Int).SetString(strings.Map(func(r rune) rune { return min(r, largest) }, "0"+integer+fraction), m.inputBase)
-	if scale := len(fraction); m.inputBase != 10 {
-		digits = m.quotient(m.product(digits, m.powerOfTen(scale)), m.power(big.NewInt(int64(m.inputBase)), scale))
-	}
-	return number{digits, len(fraction)}
-}
-
-func (m *machine) format(n number) string {
-	if n.digits.Sign() == 0 {
-		return "0"
-	}
-	m.afford(float64(n.digits.BitLen()))
-	unit := m.powerOfTen(n.scale)
-	integer, fraction := new(big.Int).QuoRem(n.digits, unit, new(big.Int))
-	text := m.inBase(integer.Abs(integer), 0)
-	if n.digits.Sign() < 0 {
-		text = "-" + text
-	}
-	if n.scale == 0 {
-		return text
-	}
-	base := big.NewInt(int64(m.outputBase))
-	places := max(int(float64(n.scale)/math.Log10(float64(m.outputBase)))-1, 0)
-	for m.power(base, places).Cmp(unit) < 0 {
-		places++
-	}
-	fraction = m.quotient(m.product(fraction.Abs(fraction), m.power(base, places)), unit)
-	return text + "." + strings.TrimPrefix(m.inBase(fraction, places), " ")
-}
-
-// inBase spells a number in at least so many places of the output base. Above 16, each is a space and a decimal.
-func (m *machine) inBase(n *big.Int, places int) string {
-	if m.outputBase <= 16 {
-		text := strings.TrimLeft(m.text(n, m.outputBase), "0")
-		return strings.Repeat("0", max(places-len(text), 0)) + text
-	}
-	var groups []string
-	base, width := big.NewInt(int64(m.outputBase)), len(strconv.Itoa(m.outputBase-1))
-	for digit := new(big.Int); n.Sign() > 0 || len(groups) < places; {
-		m.Step(32 + n.BitLen()/32)
-		n.QuoRem(n, base, digit)
-		groups = append(groups, fmt.Sprintf(" %0*d", width, digit))
-	}
-	slices.Reverse(groups)
-	return strings.Join(groups, "")
-}
