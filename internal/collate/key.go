@@ -21,6 +21,9 @@ func Invert(key []byte) {
 
 // AppendText appends a key that orders text by its bytes.
 func AppendText(key, text []byte) []byte {
+	if len(text) > 16 && bytes.IndexByte(text, 0) < 0 && bytes.IndexByte(text, 1) < 0 {
+		return append(append(key, text...), 0)
+	}
 	for _, c := range text {
 		if c <= 1 {
 			key, c = append(key, 1), c+1

@@ -107,7 +107,7 @@ func (s *sorter) split(m *budget.Meter, whole span, pending []span) []span {
 		if byte(first) <= wordBytes {
 			return pending
 		}
-		whole.depth += wordBytes
+		whole.depth += wordBytes + s.agreement(m, items, whole.depth+wordBytes)
 		s.load(m, items, whole.depth)
 		return append(pending, whole)
 	}
@@ -136,6 +136,26 @@ func (s *sorter) split(m *budget.Meter, whole span, pending []span) []span {
 		from = int(end)
 	}
 	return pending
+}
+
+// agreement counts the bytes from depth on that all the keys share, as the times in a log do, unless they are few.
+func (s *sorter) agreement(m *budget.Meter, items []Item, depth int) int {
+	shared := items[0].Key(s.buffer)[depth:]
+	shared = shared[:min(len(shared), 256)]
+	for i := range items {
+		key := items[i].Key(s.buffer)[depth:]
+		if m.Scan(len(shared)); bytes.HasPrefix(key, shared) {
+			continue
+		}
+		n := 0
+		for n < len(key) && key[n] == shared[n] {
+			n++
+		}
+		if shared = shared[:n]; n < wordBytes {
+			return 0
+		}
+	}
+	return len(shared)
 }
 
 func (s *sorter) insertionSort(m *budget.Meter, items []Item, depth int) {

@@ -44,7 +44,7 @@ type directive struct {
 // parse reads the directive that format starts with, and returns its length.
 func (d *directive) parse(format string) int {
 	i := 1
-	for ; i < len(format) && strings.IndexByte("-_0+^#", format[i]) >= 0; i++ {
+	for ; i < len(format) && !isLetter(format[i]) && strings.IndexByte("-_0+^#", format[i]) >= 0; i++ {
 		switch format[i] {
 		case '^':
 			d.upper = true
@@ -81,7 +81,11 @@ func (d *directive) convert() bool {
 		if d.verb == 'F' && d.pad == 0 {
 			d.pad = '0'
 		}
-		d.text(Format(d.meter, format, t))
+		if d.width == 0 && !d.upper {
+			d.out = Append(d.meter, d.out, format, t)
+		} else {
+			d.text(Format(d.meter, format, t))
+		}
 		return true
 	}
 	switch d.verb {
@@ -129,7 +133,7 @@ func compositeField(verb byte) string {
 // numericField returns a zero width for a verb that is not a number.
 func numericField(verb byte, t time.Time) (value int64, width int, pad byte) {
 	n, width, pad := 0, 2, byte('0')
-	if strings.IndexByte("ekl", verb) >= 0 {
+	if verb == 'e' || verb == 'k' || verb == 'l' {
 		pad = '_'
 	}
 	switch verb {
@@ -202,9 +206,10 @@ func (d *directive) text(text string) {
 }
 
 func (d *directive) number(sign string, value int64, width int, pad byte) {
-	digits, negative := strings.CutPrefix(strconv.FormatInt(value, 10), "-")
+	var scratch [20]byte
+	digits := strconv.AppendInt(scratch[:0], max(value, -value), 10)
 	switch {
-	case negative:
+	case value < 0:
 		sign = "-"
 	case d.pad == '+' && strings.IndexByte("YGC", d.verb) >= 0 && max(len(digits), d.width) > width:
 		sign = "+"
@@ -219,10 +224,13 @@ func (d *directive) number(sign string, value int64, width int, pad byte) {
 	if pad == '_' {
 		d.fill(' ', missing)
 	}
-	if d.put(sign); pad == '0' || pad == '+' {
+	if sign != "" {
+		d.put(sign)
+	}
+	if missing > 0 && (pad == '0' || pad == '+') {
 		d.fill('0', missing)
 	}
-	d.put(digits)
+	d.out = append(budget.Grow(d.meter, d.out, len(digits)), digits...)
 }
 
 func (d *directive) nanoseconds() {

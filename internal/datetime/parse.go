@@ -27,14 +27,14 @@ func Parse(text string, zone *time.Location, now func() (time.Time, bool)) (time
 		name, rest, _ := strings.Cut(rest, `"`)
 		p.zone, text = Zone(name), rest
 	}
-	if p.tokens = tokenize(strings.ToLower(text)); p.at(0).text == "@" {
-		seconds := p.at(1)
-		if len(p.tokens) != 2 || seconds.digits == 0 || max(seconds.value, -seconds.value) > 1<<55 {
+	if number, ok := strings.CutPrefix(strings.TrimSpace(text), "@"); ok && number != "" {
+		seconds, rest := readNumber(strings.TrimSpace(number))
+		if rest != "" || seconds.digits == 0 || max(seconds.value, -seconds.value) > 1<<55 {
 			return time.Time{}, ErrInvalid
 		}
 		return time.Unix(seconds.value, seconds.nanos).In(zone), nil
 	}
-	for len(p.tokens) > 0 {
+	for p.tokens = tokenize(strings.ToLower(text)); len(p.tokens) > 0; {
 		if !p.item() || max(p.dates, p.times, p.zones, p.weekdays) > 1 {
 			return time.Time{}, ErrInvalid
 		}
@@ -54,8 +54,8 @@ type token struct {
 
 func (t token) unsigned() bool { return t.digits > 0 && !t.signed && !t.fractional }
 
-func tokenize(text string) (tokens []token) {
-	for {
+func tokenize(text string) []token {
+	for tokens := make([]token, 0, 10); ; {
 		if text = strings.TrimLeft(text, " \t\r\n"); text == "" {
 			return tokens
 		}
@@ -79,7 +79,7 @@ func tokenize(text string) (tokens []token) {
 
 // readNumber returns an empty token for a sign that no number follows, which means nothing.
 func readNumber(text string) (t token, rest string) {
-	if !isDigit(text[0]) {
+	if text[0] == '+' || text[0] == '-' {
 		t.signed, t.negative, text = true, text[0] == '-', strings.TrimLeft(text[1:], " \t")
 	}
 	if t.digits = span(text, isDigit); t.digits == 0 {

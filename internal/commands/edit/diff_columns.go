@@ -97,6 +97,17 @@ func (s *columns) advance(from, to int) int {
 func (s *columns) cell(line []byte, indent int) (written int) {
 	s.Meter.Step(4 + 2*len(line))
 	for at := 0; len(line) > 0; {
+		plain := 0
+		for plain < len(line) && line[plain]-' ' <= '~'-' ' {
+			plain++
+		}
+		if shown := min(plain, s.half-at); shown > 0 {
+			s.Out.Put(line[:shown])
+			written = at + shown
+		}
+		if at, line = at+plain, line[plain:]; len(line) == 0 {
+			break
+		}
 		r, size := rune(line[0]), 1
 		if s.utf8 {
 			r, size = utf8.DecodeRune(line)

@@ -21,25 +21,45 @@ func (d *differ) key(dst, line []byte) []byte {
 	if d.space >= ignoreTrailingSpace {
 		line = bytes.TrimRight(line, whiteSpace)
 	}
+	switch {
+	case d.space >= ignoreAllSpace:
+		n := len(dst)
+		dst = append(dst, line...)
+		for _, c := range line {
+			if dst[n] = c; !isSpace(c) {
+				n++
+			}
+		}
+		dst = dst[:n]
+	case d.space&(ignoreSpaceChange|ignoreTabExpansion) != 0:
+		dst = d.appendRespaced(dst, line)
+	default:
+		dst = append(dst, line...)
+	}
+	if d.ignoreCase {
+		for i, c := range dst {
+			if c-'A' < 26 {
+				dst[i] = c + 0x20
+			}
+		}
+	}
+	return dst
+}
+
+func (d *differ) appendRespaced(dst, line []byte) []byte {
+	squeezes := d.space >= ignoreSpaceChange
 	for i, c := range line {
 		switch {
-		case d.ignoreCase && c-'A' < 26:
-			dst = append(dst, c+0x20)
-		case !isSpace(c):
+		case !isSpace(c) || !squeezes && c != '\t':
 			dst = append(dst, c)
-		case d.space >= ignoreAllSpace:
-		case d.space >= ignoreSpaceChange:
-			if !isSpace(line[i+1]) {
-				dst = append(dst, ' ')
-			}
-		case d.space&ignoreTabExpansion != 0 && c == '\t':
+		case !squeezes:
 			spaces := d.tabSize - len(dst)%d.tabSize
 			if spaces > 8 {
 				d.c.Reserve(2 * spaces)
 			}
 			dst = append(dst, strings.Repeat(" ", spaces)...)
-		default:
-			dst = append(dst, c)
+		case !isSpace(line[i+1]):
+			dst = append(dst, ' ')
 		}
 	}
 	return dst

@@ -9,11 +9,13 @@ import (
 
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/datetime"
+	"github.com/whelk-sh/whelk/internal/stream"
 )
 
 type dateOptions struct {
 	date, list, reference, format string
 	dated, utc                    bool
+	line                          []byte
 	formats                       int
 }
 
@@ -58,7 +60,7 @@ var date = command.Define(command.Spec[dateOptions]{
 		case o.list != "":
 			for in := range c.Inputs([]string{o.list}, command.Complaints{}) {
 				for line := in.Line('\n'); line != nil; line = in.Line('\n') {
-					c.Report(o.putParsed(c, string(command.Chomp(line, '\n')), zone))
+					c.Report(o.putParsed(c, stream.String(command.Chomp(line, '\n')), zone))
 				}
 			}
 		case o.reference != "":
@@ -128,5 +130,7 @@ func (o *dateOptions) putParsed(c *command.Call, text string, zone *time.Locatio
 }
 
 func (o *dateOptions) put(c *command.Call, t time.Time) {
-	c.Stdout.PutLine(datetime.Format(&c.Meter, o.format, t))
+	o.line = datetime.Append(&c.Meter, o.line[:0], o.format, t)
+	c.Stdout.Put(o.line)
+	c.Stdout.PutByte('\n')
 }

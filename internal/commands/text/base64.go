@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"encoding/base32"
 	"encoding/base64"
 	"errors"
@@ -17,17 +16,16 @@ type baseOptions struct {
 
 // baseEncoding turns groups of bytes into groups of characters.
 type baseEncoding struct {
-	codec interface {
-		AppendEncode(dst, src []byte) []byte
-		AppendDecode(dst, src []byte) ([]byte, error)
-	}
-	bytes, characters int
-	isDigit           func(byte) bool
+	appendEncoded           func(dst, src []byte) []byte
+	bytes, characters, bits int
+	alphabet                string
 }
 
+const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 var (
-	base64Command = defineBase("base64", baseEncoding{base64.StdEncoding, 3, 4, func(b byte) bool { return isLetter(b) || isDigit(b) || b == '+' || b == '/' }})
-	base32Command = defineBase("base32", baseEncoding{base32.StdEncoding, 5, 8, func(b byte) bool { return 'A' <= b && b <= 'Z' || '2' <= b && b <= '7' }})
+	base64Command = defineBase("base64", baseEncoding{base64.StdEncoding.AppendEncode, 3, 4, 6, capitals + letters + "0123456789+/"})
+	base32Command = defineBase("base32", baseEncoding{base32.StdEncoding.AppendEncode, 5, 8, 5, capitals + "234567"})
 )
 
 func defineBase(name string, e baseEncoding) *command.Command {
@@ -68,7 +66,7 @@ func (e *baseEncoding) encode(c *command.Call, in *command.Reader, wrap int) {
 	var held, encoded []byte
 	column := 0
 	put := func(n int) {
-		encoded = e.codec.AppendEncode(budget.Grow(&c.Meter, encoded[:0], 2*n+8), held[:n])
+		encoded = e.appendEncoded(budget.Grow(&c.Meter, encoded[:0], 2*n+8), held[:n])
 		held = held[:copy(held, held[n:])]
 		text := encoded
 		for ; wrap > 0 && column+len(text) >= wrap; text, column = text[wrap-column:], 0 {
@@ -88,44 +86,58 @@ func (e *baseEncoding) encode(c *command.Call, in *command.Reader, wrap int) {
 
 var errInvalidInput = errors.New("invalid input")
 
+// decode writes all that comes before a fault, which the library does not. Padding may end any group.
 func (e *baseEncoding) decode(c *command.Call, in *command.Reader, lenient bool) error {
-	var held, decoded []byte
-	for piece := range pieces(c, in) {
-		held = budget.Grow(&c.Meter, held, len(piece)+8)
-		for _, b := range piece {
-			if b != '\n' && (!lenient || b == '=' || e.isDigit(b)) {
-				held = append(held, b)
-			}
-		}
-		rest := held
-		for len(rest) >= e.characters {
-			// Padding may end any group, as when encodings are joined.
-			n := len(rest) - len(rest)%e.characters
-			if pad := bytes.IndexByte(rest[:n], '='); pad >= 0 {
-				n = pad - pad%e.characters + e.characters
-			}
-			var err error
-			if decoded, err = e.codec.AppendDecode(budget.Grow(&c.Meter, decoded[:0], n), rest[:n]); err != nil || bytes.IndexByte(rest[:n], '\r') >= 0 {
-				return e.putValid(c, rest)
-			}
-			c.Stdout.Put(decoded)
-			rest = rest[n:]
-		}
-		held = held[:copy(held, rest)]
+	d := baseDecoder{width: uint(e.bits)}
+	for i, digit := range []byte(e.alphabet) {
+		d.values[digit] = byte(i + 1)
 	}
-	if len(held) > 0 {
-		return e.putValid(c, held)
+	var out []byte
+	pads := 0 // that the group still needs
+	for piece := range pieces(c, in) {
+		for out = budget.Grow(&c.Meter, out[:0], len(piece)); len(piece) > 0; piece = piece[1:] {
+			if pads == 0 {
+				if out, piece = d.appendDigits(out, piece); len(piece) == 0 {
+					break
+				}
+			}
+			switch b := piece[0]; {
+			case b == '\n' || lenient && b != '=' && d.values[b] == 0:
+			case b == '=' && pads > 0:
+				pads--
+			case b == '=' && d.count > 0 && d.count < d.width:
+				for ; d.count%8 != 0; d.count += d.width {
+					pads++
+				}
+				d.count, pads = 0, pads-1
+			default:
+				c.Stdout.Put(out)
+				return errInvalidInput
+			}
+		}
+		c.Stdout.Put(out)
+	}
+	if pads > 0 || d.count > 0 {
+		return errInvalidInput
 	}
 	return nil
 }
 
-// putValid writes the bytes that come before the fault in text.
-func (e *baseEncoding) putValid(c *command.Call, text []byte) error {
-	n := 0
-	for n < len(text) && e.isDigit(text[n]) {
-		n++
+type baseDecoder struct {
+	values      [256]byte // of the digits, plus one
+	width       uint
+	bits, count uint // that are not yet a byte
+}
+
+// appendDigits decodes the digits that text starts with, and returns the rest.
+func (d *baseDecoder) appendDigits(out, text []byte) (decoded, rest []byte) {
+	bits, count, width, n := d.bits, d.count, d.width&7, 0
+	for ; n < len(text) && d.values[text[n]] != 0; n++ {
+		if bits, count = bits<<width|uint(d.values[text[n]]-1), count+width; count >= 8 {
+			count -= 8
+			out = append(out, byte(bits>>(count&7)))
+		}
 	}
-	decoded, _ := e.codec.AppendDecode(nil, append(text[:n:n], "AAAAAAAA"[:e.characters-n%e.characters]...))
-	c.Stdout.Put(decoded[:n*e.bytes/e.characters])
-	return errInvalidInput
+	d.bits, d.count = bits, count
+	return out, text[n:]
 }

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/whelk-sh/whelk/command"
 )
@@ -10,8 +11,9 @@ type catOptions struct {
 	number, numberText, squeeze bool
 	ends, tabs, controls        bool
 
-	line                    int64
-	midLine, blank, pending bool // pending is a carriage return that a newline may follow
+	spellings               *[256]byteSpelling
+	label                   []byte // the last number
+	midLine, blank, pending bool   // pending is a carriage return that a newline may follow
 }
 
 var cat = command.Define(command.Spec[catOptions]{
@@ -33,7 +35,10 @@ var cat = command.Define(command.Spec[catOptions]{
 		}
 	},
 	Run: func(c *command.Call, o *catOptions) error {
-		plain := *o == catOptions{}
+		plain := !o.number && !o.numberText && !o.squeeze && !o.ends && !o.tabs && !o.controls
+		if !plain {
+			o.label = []byte("     0\t")
+		}
 		for in := range inputs(c) {
 			switch size, _ := in.Remaining(); {
 			case size > 0 && c.Files.Reads(in.Reader, c.Stdout):
@@ -64,12 +69,15 @@ func (o *catOptions) put(w *command.Writer, line []byte) {
 			return
 		}
 		if o.numberText && !o.blank || !o.numberText && o.number {
-			o.line++
-			putPadded(w, o.line, 6)
-			w.PutByte('\t')
+			o.label = increment(o.label, len(o.label)-2)
+			w.Put(o.label)
 		}
 	}
-	if o.midLine = len(text) == len(line); len(text) > 0 {
+	if o.midLine = len(text) == len(line); !o.ends && !o.controls && !o.tabs {
+		w.Put(line)
+		return
+	}
+	if len(text) > 0 {
 		o.putText(w, text)
 	}
 	if o.midLine {
@@ -95,16 +103,37 @@ func (o *catOptions) putText(w *command.Writer, text []byte) {
 		w.Put(text)
 		return
 	}
-	for _, c := range text {
+	if o.spellings == nil {
+		o.spellBytes()
+	}
+	for part := range slices.Chunk(text, 1024) {
+		out, n := slices.Grow(w.Spare(), 4*len(part))[:4*len(part)], 0
+		for _, c := range part {
+			spelling := &o.spellings[c]
+			*(*[4]byte)(out[n:]) = spelling.text
+			n += int(spelling.length)
+		}
+		w.Put(out[:n])
+	}
+}
+
+type byteSpelling struct {
+	text   [4]byte
+	length uint8
+}
+
+func (o *catOptions) spellBytes() {
+	o.spellings = new([256]byteSpelling)
+	for i := range o.spellings {
+		c, text := byte(i), o.spellings[i].text[:0]
 		if c == '\t' && o.tabs || c != '\t' && o.controls {
 			if c >= 0x80 {
-				w.PutString("M-")
+				text = append(text, 'M', '-')
 			}
 			if c &= 0x7F; !isPrint(c) {
-				w.PutByte('^')
-				c ^= 0x40
+				text, c = append(text, '^'), c^0x40
 			}
 		}
-		w.PutByte(c)
+		o.spellings[i].length = uint8(len(append(text, c)))
 	}
 }

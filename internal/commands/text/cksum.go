@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/binary"
 	"hash/crc32"
 	"math/bits"
 
@@ -18,8 +19,12 @@ var cksum = command.Define(command.Spec[struct{}]{
 		var mirrored []byte
 		update := func(crc uint32, data []byte) uint32 {
 			mirrored = budget.Grow(&c.Meter, mirrored[:0], len(data))[:len(data)]
-			for i, b := range data {
-				mirrored[i] = bits.Reverse8(b)
+			i := 0
+			for ; i+8 <= len(data); i += 8 {
+				binary.BigEndian.PutUint64(mirrored[i:], bits.Reverse64(binary.LittleEndian.Uint64(data[i:])))
+			}
+			for ; i < len(data); i++ {
+				mirrored[i] = bits.Reverse8(data[i])
 			}
 			return crc32.Update(crc, crc32.IEEETable, mirrored)
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -81,18 +82,17 @@ func (d *dump) rows(c *command.Call, names []string, width int, put func(offset 
 func putDigits(w *command.Writer, n uint64, base, width int) {
 	var buffer [64]byte
 	digits := strconv.AppendUint(buffer[:0], n, base)
-	w.Repeat('0', width-len(digits))
-	for _, digit := range digits {
-		w.PutByte(digit)
-	}
+	w.PutSpare(append(append(w.Spare(), "00000000"[:max(width-len(digits), 0)]...), digits...))
 }
 
 func putPrintable(w *command.Writer, row []byte) {
-	for _, b := range row {
-		if !isPrint(b) {
-			b = '.'
+	for part := range slices.Chunk(row, 256) {
+		out := w.Spare()
+		for _, b := range part {
+			printable := byte((uint(b-' ') - ('~' - ' ' + 1)) >> 8) // as a mask, since a branch would be a guess
+			out = append(out, b&printable|'.'&^printable)
 		}
-		w.PutByte(b)
+		w.PutSpare(out)
 	}
 }
 

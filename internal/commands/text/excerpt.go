@@ -42,6 +42,10 @@ func (e *excerpt) advance(data []byte, n int64) (end int, units int64) {
 		n = min(n, int64(len(data)))
 		return int(n), n
 	}
+	// Counting is much faster than searching, where a block cannot hold too many.
+	for block := int(min(n, int64(len(data)))); block > 64; block = int(min(n-units-1, int64(len(data)-end))) {
+		units, end = units+e.units(data[end:end+block-1]), end+block-1
+	}
 	for ; units < n; units++ {
 		i := bytes.IndexByte(data[end:], e.delimiter())
 		if i < 0 {

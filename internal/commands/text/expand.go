@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -128,8 +129,13 @@ var unexpand = command.Define(command.Spec[tabOptions]{
 	Run: func(c *command.Call, o *tabOptions) error {
 		for in := range inputs(c) {
 			for piece := range pieces(c, in.Reader) {
-				for _, b := range piece {
-					o.unexpand(c.Stdout, b)
+				for len(piece) > 0 {
+					n := o.keptRun(piece)
+					if o.column += n; n > 0 {
+						c.Stdout.Put(piece[:n])
+					}
+					o.unexpand(c.Stdout, piece[n])
+					piece = piece[n+1:]
 				}
 			}
 		}
@@ -138,9 +144,30 @@ var unexpand = command.Define(command.Spec[tabOptions]{
 	},
 })
 
+// keptRun counts the bytes at the start of text, short of its last, that unexpand leaves as they are.
+func (o *tabOptions) keptRun(text []byte) int {
+	if !o.past || o.blanks > 0 {
+		return 0
+	}
+	if !o.all || o.leadingOnly {
+		if end := bytes.IndexByte(text, '\n'); end >= 0 {
+			return end
+		}
+		return len(text) - 1
+	}
+	n := 0
+	for n+1 < len(text) && text[n] > '\r' && max(text[n], text[n+1]) > ' ' {
+		n++
+	}
+	return n
+}
+
 func (o *tabOptions) unexpand(w *command.Writer, b byte) {
 	if (b == ' ' || b == '\t') && (!o.past || o.all && !o.leadingOnly) {
-		if stop, ok := o.nextStop(o.column + o.blanks); ok && b == ' ' {
+		if b == ' ' && len(o.stops) < 2 {
+			o.blanks++
+			return
+		} else if stop, ok := o.nextStop(o.column + o.blanks); ok && b == ' ' {
 			o.blanks++
 			return
 		} else if ok {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/whelk-sh/whelk/command"
@@ -14,7 +15,7 @@ type fmtOptions struct {
 	width, goal               int
 	splitOnly, uniform, crown bool
 
-	text        []byte
+	text        []byte // the words, each followed by its gap
 	words       []fmtWord
 	indents     [2]int // of the first line and the others
 	lines       int
@@ -23,11 +24,15 @@ type fmtOptions struct {
 
 // fmtWord is a word of a paragraph, and the best way to fill the rest of it from there.
 type fmtWord struct {
-	start, length, gap              int
-	opens, punctuated, period, ends bool
-	next, lineLength                int
+	start, end int // in text
+	// next starts the following line. Unless that is the paragraph's end, ragged is the price of uneven lines.
+	next, lineLength, ragged        int
 	cost                            int64
+	opens, punctuated, period, ends bool
 }
+
+// fmtWindow is the number of words at which the start of a paragraph is printed without regard to its end.
+const fmtWindow = 4096
 
 var fmtCommand = command.Define(command.Spec[fmtOptions]{
 	Name:    "fmt",
@@ -87,19 +92,26 @@ func (o *fmtOptions) addLine(c *command.Call, line []byte) {
 	}
 	for o.indents[1] = column; len(line) > 0; {
 		text := line[:skipWord(line, 0)]
-		word := fmtWord{start: len(o.text), length: len(text), opens: strings.IndexByte("(['`\"", text[0]) >= 0}
-		last, core := text[len(text)-1], bytes.TrimRight(text, ")]'\"")
-		word.punctuated = isPrint(last) && !isLetter(last) && !isDigit(last)
-		word.period = len(core) > 0 && strings.IndexByte(".?!", core[len(core)-1]) >= 0
-		end := column + len(text)
+		end, last := column+len(text), text[len(text)-1]
 		line, column = o.passBlanks(line[len(text):], end)
-		word.gap = column - end
-		if word.ends = word.period && (len(line) == 0 || word.gap > 1); len(line) == 0 || o.uniform {
-			if word.gap = 1; word.ends {
-				word.gap = 2
+		o.words = append(budget.Grow(&c.Meter, o.words, 1), fmtWord{start: len(o.text), end: len(o.text) + len(text)})
+		word, gap := &o.words[len(o.words)-1], column-end
+		word.opens = !isLetter(text[0]) && strings.IndexByte("(['`\"", text[0]) >= 0
+		if word.punctuated = !isLetter(last) && !isDigit(last) && isPrint(last); word.punctuated {
+			core := bytes.TrimRight(text, ")]'\"")
+			word.period = len(core) > 0 && strings.IndexByte(".?!", core[len(core)-1]) >= 0
+		}
+		if word.ends = word.period && (len(line) == 0 || gap > 1); len(line) == 0 || o.uniform {
+			if gap = 1; word.ends {
+				gap = 2
 			}
 		}
-		o.text, o.words = budget.Append(&c.Meter, o.text, text...), budget.Append(&c.Meter, o.words, word)
+		for o.text = append(budget.Grow(&c.Meter, o.text, len(text)+gap), text...); gap > 0; gap-- {
+			o.text = append(o.text, ' ')
+		}
+		if len(o.words) == fmtWindow {
+			o.putStart(c)
+		}
 	}
 }
 
@@ -117,64 +129,91 @@ func (o *fmtOptions) breakCost(i int) int64 {
 		case before.punctuated:
 			cost -= squared(40)
 		case i > 1 && o.words[i-2].ends:
-			cost += squared(200) / int64(before.length+2)
+			cost += squared(200) / int64(before.end-before.start+2)
 		}
 	}
 	if word.opens {
 		cost -= squared(40)
 	} else if word.ends {
-		cost += squared(150) / int64(word.length+2)
+		cost += squared(150) / int64(word.end-word.start+2)
 	}
 	return cost
 }
 
 // chooseBreaks minimises, from the last word back, how far lines are from the goal and from each other.
 func (o *fmtOptions) chooseBreaks(c *command.Call) {
-	count := len(o.words)
-	o.words[count-1].period, o.words[count-1].ends = true, true
-	for first := count - 1; first >= 0; first-- {
-		word := &o.words[first]
-		word.cost = math.MaxInt64
-		c.Step(min(count-first, o.width))
-		for next, length := first+1, o.indents[min(first, 1)]+word.length; next <= count; next++ {
-			var cost int64
-			if next < count {
-				following := &o.words[next]
-				if cost = following.cost + squared(10*(o.goal-length)); following.next < count {
-					cost += squared(10*(length-following.lineLength)) / 2
-				}
-			}
-			if cost < word.cost {
-				word.cost, word.next, word.lineLength = cost, next, length
-			}
-			if next < count {
-				if length += o.words[next-1].gap + o.words[next].length; length >= o.width {
-					break
-				}
-			}
+	words := o.words
+	for first := len(words) - 1; first >= 0; first-- {
+		c.Step(min(len(words)-first, o.width/4))
+		origin := words[first].start - o.indents[min(first, 1)]
+		best, bestCost := len(words), int64(0)
+		// The last line is free, so nothing beats it where all the rest fits.
+		if first+1 < len(words) && words[len(words)-1].end-origin >= o.width {
+			best, bestCost = o.bestBreak(words, first, origin)
 		}
-		word.cost += o.breakCost(first)
+		word := &words[first]
+		word.next, word.lineLength, word.cost, word.ragged = best, words[best-1].end-origin, bestCost+o.breakCost(first), 0
+		if best < len(words) {
+			word.ragged = 50
+		}
 	}
 }
 
-func (o *fmtOptions) flush(c *command.Call) {
-	if len(o.words) == 0 {
-		return
-	}
-	o.chooseBreaks(c)
-	for first := 0; first < len(o.words); first = o.words[first].next {
-		column, gap := 0, o.indents[min(first, 1)]
-		for _, word := range o.words[first:o.words[first].next] {
-			end := column + gap
-			if o.indentsTabs && column+1 < end&^7 {
-				c.Stdout.Repeat('\t', end/8-column/8)
-				column = end &^ 7
-			}
-			c.Stdout.Repeat(' ', end-column)
-			c.Stdout.Put(o.text[word.start:][:word.length])
-			column, gap = end+word.length, word.gap
+// bestBreak returns the word that should start the line after the one that starts with first.
+func (o *fmtOptions) bestBreak(words []fmtWord, first, origin int) (best int, bestCost int64) {
+	bestCost = math.MaxInt64
+	for next, length := first+1, words[first].end-origin; ; next++ {
+		following := &words[next]
+		if cost := following.cost + 100*squared(o.goal-length) + int64(following.ragged)*squared(length-following.lineLength); cost < bestCost {
+			best, bestCost = next, cost
 		}
-		c.Stdout.PutByte('\n')
+		if length = following.end - origin; length >= o.width {
+			return best, bestCost
+		}
+	}
+}
+
+// putLines prints the lines that start before a word, and returns the word after them.
+func (o *fmtOptions) putLines(c *command.Call, limit int) (first int) {
+	for o.chooseBreaks(c); first < limit; first = o.words[first].next {
+		line, indent := o.words[first:o.words[first].next], o.indents[min(first, 1)]
+		o.putGap(c.Stdout, 0, indent)
+		from := line[0].start
+		for i := 1; o.indentsTabs && i < len(line); i++ {
+			c.Stdout.Put(o.text[from:line[i-1].end])
+			from = line[i].start
+			o.putGap(c.Stdout, indent+line[i-1].end-line[0].start, indent+from-line[0].start)
+		}
+		lineEnd{}.putLine(c.Stdout, o.text[from:line[len(line)-1].end])
+	}
+	return first
+}
+
+func (o *fmtOptions) putGap(w *command.Writer, column, end int) {
+	if o.indentsTabs && column+1 < end&^7 {
+		w.Repeat('\t', end/8-column/8)
+		column = end &^ 7
+	}
+	w.Repeat(' ', end-column)
+}
+
+// putStart prints most of a paragraph that goes on.
+func (o *fmtOptions) putStart(c *command.Call) {
+	o.words = slices.Delete(o.words, 0, o.putLines(c, fmtWindow-256))
+	printed := len(o.text)
+	if len(o.words) > 0 {
+		printed = o.words[0].start
+	}
+	for i := range o.words {
+		o.words[i].start, o.words[i].end = o.words[i].start-printed, o.words[i].end-printed
+	}
+	o.text, o.indents[0] = slices.Delete(o.text, 0, printed), o.indents[1]
+}
+
+func (o *fmtOptions) flush(c *command.Call) {
+	if n := len(o.words); n > 0 {
+		o.words[n-1].period, o.words[n-1].ends = true, true
+		o.putLines(c, n)
 	}
 	o.text, o.words, o.lines = o.text[:0], o.words[:0], 0
 }

@@ -105,26 +105,46 @@ func encodingNamed(name string) (encoding, error) {
 const invalidRune = -1
 
 func (e *encoding) unitAt(text []byte) rune {
-	var unit [4]byte
-	if copy(unit[:], text[:e.unit]); e.big {
-		slices.Reverse(unit[:e.unit])
+	switch {
+	case e.unit == 2 && e.big:
+		return rune(binary.BigEndian.Uint16(text))
+	case e.unit == 2:
+		return rune(binary.LittleEndian.Uint16(text))
+	case e.big:
+		return rune(binary.BigEndian.Uint32(text))
 	}
-	return rune(binary.LittleEndian.Uint32(unit[:]))
+	return rune(binary.LittleEndian.Uint32(text))
 }
 
-// decode returns a size of zero if text ends within the character.
+func (e *encoding) appendUnit(out []byte, r rune) []byte {
+	switch {
+	case e.unit < 2:
+		return append(out, byte(r))
+	case e.unit == 2 && e.big:
+		return append(out, byte(r>>8), byte(r))
+	case e.unit == 2:
+		return append(out, byte(r), byte(r>>8))
+	case e.big:
+		return append(out, 0, byte(r>>16), byte(r>>8), byte(r))
+	}
+	return append(out, byte(r), byte(r>>8), byte(r>>16), 0)
+}
+
+// decode returns a size of zero if text ends within the character. Where a unit is a byte, that is not ASCII.
 func (e *encoding) decode(text []byte) (r rune, size int) {
 	switch {
-	case e.unit == 0 && !utf8.FullRune(text) || len(text) < e.unit:
+	case len(text) < e.unit:
 		return 0, 0
 	case e.unit == 0:
 		if r, size = utf8.DecodeRune(text); r != utf8.RuneError || size > 1 {
 			return r, size
+		} else if !utf8.FullRune(text) {
+			return 0, 0
 		}
-	case e.unit == 1 && text[0] < utf8.RuneSelf:
-		return rune(text[0]), 1
-	case e.table != nil && e.table.DecodeByte(text[0]) != utf8.RuneError:
-		return e.table.DecodeByte(text[0]), 1
+	case e.table != nil:
+		if r = e.table.DecodeByte(text[0]); r != utf8.RuneError {
+			return r, 1
+		}
 	case e.unit > 1 && utf8.ValidRune(e.unitAt(text)):
 		return e.unitAt(text), e.unit
 	case e.unit == 2 && len(text) < 4:
@@ -150,57 +170,47 @@ func (e *encoding) encode(out []byte, r rune) ([]byte, bool) {
 		return out, false
 	case e.unit == 2 && r > 0xFFFF:
 		high, low := utf16.EncodeRune(r)
-		out, _ = e.encode(out, high)
-		return e.encode(out, low)
+		out, r = e.appendUnit(out, high), low
 	}
-	if out = binary.LittleEndian.AppendUint32(out, uint32(r))[:len(out)+e.unit]; e.big {
-		slices.Reverse(out[len(out)-e.unit:])
-	}
-	return out, true
+	return e.appendUnit(out, r), true
 }
 
-// encodeASCII encodes the run of ASCII at the start of text, as far as out has room, and returns its length.
-func (e *encoding) encodeASCII(out, text []byte) ([]byte, int) {
-	unit, at, n := max(e.unit, 1), len(out), 0
-	room := out[at:cap(out)]
-	if e.big {
-		at += unit - 1
-	}
-	for n < min(len(text), len(room)/unit) && text[n] < utf8.RuneSelf {
-		n++
-	}
-	clear(room[:n*unit])
-	out = out[:len(out)+n*unit]
-	for i, c := range text[:n] {
-		out[at+i*unit] = c
-	}
-	return out, n
+type likeness struct {
+	char  rune
+	ascii string
 }
 
-var likenesses = [...][2]string{
-	{"‘’‚′", "'"}, {"“”", `"`}, {"„", ",,"}, {"‐‑‒–−\u00ad", "-"}, {"—―", "--"}, {"«", "<<"}, {"»", ">>"}, {"•", "o"}, {"·", "."}, {"×", "x"},
-	{"€", "EUR"}, {"£", "GBP"}, {"¥", "JPY"}, {"©", "(C)"}, {"®", "(R)"}, {"™", "(TM)"}, {"→", "->"}, {"←", "<-"}, {"≤", "<="}, {"≥", ">="},
-	{"ß", "ss"}, {"æ", "ae"}, {"Æ", "AE"}, {"œ", "oe"}, {"Œ", "OE"}, {"ø", "o"}, {"Ø", "O"}, {"ł", "l"}, {"Ł", "L"}, {"đð", "d"}, {"ĐÐ", "D"},
-	{"þ", "th"}, {"Þ", "TH"}, {"ı", "i"}, {"µ", "u"}, {"¡", "!"}, {"\u200b\ufeff", ""},
+// likenesses are in order of character.
+var likenesses = [...]likeness{
+	{'¡', "!"}, {'£', "GBP"}, {'¥', "JPY"}, {'©', "(C)"}, {'«', "<<"}, {'\u00ad', "-"},
+	{'®', "(R)"}, {'µ', "u"}, {'·', "."}, {'»', ">>"}, {'Æ', "AE"}, {'Ð', "D"},
+	{'×', "x"}, {'Ø', "O"}, {'Þ', "TH"}, {'ß', "ss"}, {'æ', "ae"}, {'ð', "d"},
+	{'ø', "o"}, {'þ', "th"}, {'Đ', "D"}, {'đ', "d"}, {'ı', "i"}, {'Ł', "L"},
+	{'ł', "l"}, {'Œ', "OE"}, {'œ', "oe"}, {'\u200b', ""}, {'‐', "-"}, {'‑', "-"},
+	{'‒', "-"}, {'–', "-"}, {'—', "--"}, {'―', "--"}, {'‘', "'"}, {'’', "'"},
+	{'‚', "'"}, {'“', `"`}, {'”', `"`}, {'„', ",,"}, {'•', "o"}, {'′', "'"},
+	{'€', "EUR"}, {'™', "(TM)"}, {'←', "<-"}, {'→', "->"}, {'−', "-"}, {'≤', "<="},
+	{'≥', ">="}, {'\ufeff', ""},
 }
 
-// likeness is the nearest ASCII to a character.
-func likeness(r rune) string {
-	for _, pair := range likenesses {
-		if strings.ContainsRune(pair[0], r) {
-			return pair[1]
+// appendLikeness appends the nearest ASCII to a character.
+func appendLikeness(out []byte, r rune) []byte {
+	if i, found := slices.BinarySearchFunc(likenesses[:], r, func(l likeness, r rune) int { return int(l.char - r) }); found {
+		return append(out, likenesses[i].ascii...)
+	}
+	start, char := len(out), utf8.AppendRune(out[len(out):], r)
+	parts := norm.NFKD.Properties(char).Decomposition()
+	if parts == nil {
+		parts = char
+	}
+	for _, part := range stream.String(parts) {
+		if part < utf8.RuneSelf {
+			out = append(out, byte(part))
+		} else if !unicode.Is(unicode.Mn, part) {
+			return append(out[:start], '?')
 		}
 	}
-	plain := strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Mn, r) {
-			return -1
-		}
-		return r
-	}, norm.NFKD.String(string(r)))
-	if len(plain) != utf8.RuneCountInString(plain) {
-		return "?"
-	}
-	return plain
+	return out
 }
 
 func (o *iconvOptions) convertAll(c *command.Call, w *command.Writer, from, to encoding) error {
@@ -219,43 +229,56 @@ func (o *iconvOptions) convertAll(c *command.Call, w *command.Writer, from, to e
 }
 
 func (o *iconvOptions) convert(c *command.Call, w *command.Writer, in *command.Reader, from encoding, to *encoding) error {
-	var held []byte
-	out, position := make([]byte, 0, 1024), 0
+	var held, out []byte
+	position := 0
 	for piece := range pieces(c, in) {
 		c.Step(4 * len(piece))
 		held = budget.Append(&c.Meter, held, piece...)
 		text := held
 		if from.marked && len(text) >= from.unit {
 			if from.big, from.marked = text[from.unit-1] == 0xFF && text[from.unit-2] == 0xFE, false; from.unitAt(text) == 0xFEFF {
-				text, position = text[from.unit:], from.unit
+				text = text[from.unit:]
 			}
 		}
-		for r, size := from.decode(text); size > 0; r, size = from.decode(text) {
-			if out = out[:0]; to.marked {
-				out, _ = to.encode(out, 0xFEFF)
-				to.marked = false
-			}
-			if from.unit <= 1 && text[0] < utf8.RuneSelf {
-				out, size = to.encodeASCII(out, text)
-				w.Put(out)
-				text, position = text[size:], position+size
-				continue
-			}
-			var ok bool
-			if out, ok = to.encode(out, r); !ok && o.transliterate && r != invalidRune {
-				c.Step(128)
-				out, ok = append(out, likeness(r)...), true
-			}
-			if o.omitted = o.omitted || !ok; !ok && !o.omit {
-				return fmt.Errorf("illegal input sequence at position %d", position)
-			}
-			w.Put(out)
-			text, position = text[size:], position+size
+		const growth = 8 // more than any encoding or likeness makes of a byte
+		if out = budget.Grow(&c.Meter, out[:0], growth*(len(text)+1)); to.marked && len(text) > 0 {
+			out, _ = to.encode(out, 0xFEFF)
+			to.marked = false
 		}
-		held = held[:copy(held, text)]
+		var ok bool
+		out, text, ok = o.appendConverted(out, text, &from, to)
+		if w.Put(out); !ok {
+			return fmt.Errorf("illegal input sequence at position %d", position+len(held)-len(text))
+		}
+		position, held = position+len(held)-len(text), held[:copy(held, text)]
 	}
 	if len(held) > 0 {
 		return errors.New("incomplete character or shift sequence at end of buffer")
 	}
 	return nil
+}
+
+// appendConverted stops at a character that is cut short, or with false at one that it cannot convert.
+func (o *iconvOptions) appendConverted(out, text []byte, from, to *encoding) (converted, rest []byte, ok bool) {
+	for len(text) > 0 {
+		if c := text[0]; c < utf8.RuneSelf && from.unit <= 1 {
+			out, text = to.appendUnit(out, rune(c)), text[1:]
+			continue
+		}
+		r, size := from.decode(text)
+		if size == 0 {
+			break
+		}
+		switch out, ok = to.encode(out, r); {
+		case ok:
+		case o.transliterate && r != invalidRune:
+			out = appendLikeness(out, r)
+		case !o.omit:
+			return out, text, false
+		default:
+			o.omitted = true
+		}
+		text = text[size:]
+	}
+	return out, text, true
 }

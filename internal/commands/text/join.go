@@ -5,11 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
+	"iter"
 	"strings"
 
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/budget"
+	"github.com/whelk-sh/whelk/internal/stream"
 )
 
 type joinOptions struct {
@@ -22,8 +23,11 @@ type joinOptions struct {
 	columns                     []joinColumn
 
 	sides   [2]side
+	current [2][]byte // each side's key
 	fields  [2][][]byte
-	scratch []joinColumn
+	// group holds the second side's lines of one key, as addToGroup leaves them, and ends where each one ends.
+	group, left []byte
+	ends        []int
 }
 
 // joinColumn is a field of a side, or the key if side is negative.
@@ -66,14 +70,12 @@ var join = command.Define(command.Spec[joinOptions]{
 			return err
 		}
 		if o.auto {
-			o.split(c, 0, o.sides[0].line, math.MaxInt)
-			o.split(c, 1, o.sides[1].line, math.MaxInt)
-			o.columns = o.allColumns(c, nil)
+			o.listAllColumns(c)
 		}
-		if o.header && (!o.sides[0].ended || !o.sides[1].ended) {
-			o.put(c, o.sides[0].line, o.sides[1].line)
-			o.sides[0].advance(c)
-			o.sides[1].advance(c)
+		if left, right := &o.sides[0], &o.sides[1]; o.header && (!left.ended || !right.ended) {
+			o.put(c, left.line, right.line, !left.ended)
+			left.advance(c)
+			right.advance(c)
 		}
 		if o.merge(c); o.always && c.Status != 0 {
 			return nil
@@ -116,31 +118,29 @@ func (o *joinOptions) addColumns(list string) error {
 	return nil
 }
 
-// split finds at most limit of a line's fields.
-func (o *joinOptions) split(c *command.Call, side int, line []byte, limit int) {
-	fields := o.fields[side][:0]
-	if o.separator == "" {
-		line = line[skipBlanks(line, 0):]
+// eachField yields a line's fields and their numbers.
+func (o *joinOptions) eachField(c *command.Call, line []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		if o.separator == "" {
+			line = line[skipBlanks(line, 0):]
+		}
+		for number, more := 0, len(line) > 0; more; number++ {
+			var field []byte
+			field, line, more = cutField(line, o.separator)
+			if c.Step(2 + len(field)/8); !yield(number, field) {
+				return
+			}
+		}
 	}
-	for more := len(line) > 0; more && len(fields) < limit; {
-		var field []byte
-		field, line, more = cutField(line, o.separator)
-		c.Step(2 + len(field)/8)
-		fields = budget.Append(&c.Meter, fields, field)
-	}
-	o.fields[side] = fields
-}
-
-func (o *joinOptions) field(side, number int) []byte {
-	if number < len(o.fields[side]) {
-		return o.fields[side][number]
-	}
-	return nil
 }
 
 func (o *joinOptions) key(c *command.Call, side int, line []byte) []byte {
-	o.split(c, side, line, o.keys[side]+1)
-	return o.field(side, o.keys[side])
+	for number, field := range o.eachField(c, line) {
+		if number == o.keys[side] {
+			return field
+		}
+	}
+	return nil
 }
 
 func (o *joinOptions) compare(a, b []byte) int {
@@ -156,7 +156,9 @@ func (o *joinOptions) advance(c *command.Call, i int) bool {
 	if !s.advance(c) {
 		return false
 	}
-	order := o.compare(o.key(c, i, s.previous), o.key(c, i, s.line))
+	previous := o.current[i]
+	o.current[i] = o.key(c, i, s.line)
+	order := o.compare(previous, o.current[i])
 	if order > 0 && o.applies() && !s.disordered {
 		s.disordered = true
 		c.Errorf("%s:%d: is not sorted: %s", s.Name, s.number, s.line)
@@ -166,23 +168,21 @@ func (o *joinOptions) advance(c *command.Call, i int) bool {
 
 func (o *joinOptions) merge(c *command.Call) {
 	left, right := &o.sides[0], &o.sides[1]
-	var group []byte // the second side's lines of one key
+	o.current = [2][]byte{o.key(c, 0, left.line), o.key(c, 1, right.line)}
 	for (!left.ended || !right.ended) && (!o.always || c.Status == 0) {
-		switch order := o.compare(o.key(c, 0, left.line), o.key(c, 1, right.line)); {
+		switch order := o.compare(o.current[0], o.current[1]); {
 		case right.ended || !left.ended && order < 0:
 			o.passUnpaired(c, 0, left.line, nil)
 		case left.ended || order > 0:
 			o.passUnpaired(c, 1, nil, right.line)
 		default:
-			group = group[:0]
+			o.group, o.ends = o.group[:0], o.ends[:0]
 			for same := true; same; same = o.advance(c, 1) {
-				group = budget.Append(&c.Meter, budget.Append(&c.Meter, group, right.line...), o.delimiter())
+				o.addToGroup(c, right.line)
 			}
 			for same := true; same; same = o.advance(c, 0) {
-				for rest := group; len(rest) > 0 && !o.noPairs; {
-					var line []byte
-					line, rest, _ = bytes.Cut(rest, []byte{o.delimiter()})
-					o.put(c, left.line, line)
+				if !o.noPairs {
+					o.putWithGroup(c, o.current[0], left.line)
 				}
 			}
 		}
@@ -191,48 +191,101 @@ func (o *joinOptions) merge(c *command.Call) {
 
 func (o *joinOptions) passUnpaired(c *command.Call, side int, left, right []byte) {
 	if o.showsUnpaired[side] {
-		o.put(c, left, right)
+		o.put(c, left, right, side == 0)
 	}
 	o.advance(c, side)
 	o.unpaired = o.unpaired || !o.sides[1-side].ended
 }
 
-func (o *joinOptions) allColumns(c *command.Call, columns []joinColumn) []joinColumn {
-	columns = budget.Append(&c.Meter, columns, joinColumn{side: -1})
-	for side, fields := range o.fields {
-		for field := range fields {
+func (o *joinOptions) listAllColumns(c *command.Call) {
+	o.columns = budget.Append(&c.Meter, []joinColumn(nil), joinColumn{side: -1})
+	for side := range o.sides {
+		for field := range o.eachField(c, o.sides[side].line) {
 			if field != o.keys[side] {
-				columns = budget.Append(&c.Meter, columns, joinColumn{side, field})
+				o.columns = budget.Append(&c.Meter, o.columns, joinColumn{side, field})
 			}
 		}
 	}
-	return columns
 }
 
-func (o *joinOptions) put(c *command.Call, left, right []byte) {
-	o.split(c, 0, left, math.MaxInt)
-	o.split(c, 1, right, math.MaxInt)
-	key := o.field(0, o.keys[0])
-	if len(left) == 0 {
-		key = o.field(1, o.keys[1])
+// put prints one pair, of which either line may be missing.
+func (o *joinOptions) put(c *command.Call, left, right []byte, hasLeft bool) {
+	o.group, o.ends = o.group[:0], o.ends[:0]
+	if o.addToGroup(c, right); !hasLeft {
+		o.putWithGroup(c, o.key(c, 1, right), left)
+	} else {
+		o.putWithGroup(c, o.key(c, 0, left), left)
 	}
-	columns := o.columns
-	if columns == nil {
-		o.scratch = o.allColumns(c, o.scratch[:0])
-		columns = o.scratch
+}
+
+// addToGroup does once what does not depend on a line's partner: without -o, all of its part of the output.
+func (o *joinOptions) addToGroup(c *command.Call, line []byte) {
+	if o.columns == nil {
+		o.group = o.appendOthers(c, o.group, 1, line)
+	} else {
+		o.group = budget.Append(&c.Meter, o.group, line...)
 	}
-	c.Step(len(columns))
-	for i, column := range columns {
-		text := key
-		if column.side >= 0 {
-			text = o.field(column.side, column.field)
+	o.ends = budget.Append(&c.Meter, o.ends, len(o.group))
+}
+
+// appendOthers appends the fields but the key, each after a separator.
+func (o *joinOptions) appendOthers(c *command.Call, out []byte, side int, line []byte) []byte {
+	separator := cmp.Or(o.separator, " ")[0]
+	for number, field := range o.eachField(c, line) {
+		if number != o.keys[side] {
+			field = o.orEmpty(field)
+			out = append(append(budget.Grow(&c.Meter, out, 1+len(field)), separator), field...)
+		}
+	}
+	return out
+}
+
+func (o *joinOptions) orEmpty(field []byte) []byte {
+	if len(field) == 0 {
+		return stream.Bytes(o.empty)
+	}
+	return field
+}
+
+func (o *joinOptions) putWithGroup(c *command.Call, key, left []byte) {
+	if o.columns == nil {
+		o.left = o.appendOthers(c, budget.Append(&c.Meter, o.left[:0], o.orEmpty(key)...), 0, left)
+	} else {
+		o.split(c, 0, left)
+	}
+	start := 0
+	for _, end := range o.ends {
+		if c.Step(4 + len(o.columns)); o.columns == nil {
+			c.Stdout.Put(o.left)
+			c.Stdout.Put(o.group[start:end])
+		} else {
+			o.split(c, 1, o.group[start:end])
+			o.putColumns(c.Stdout, key)
+		}
+		c.Stdout.PutByte(o.delimiter())
+		start = end
+	}
+}
+
+func (o *joinOptions) split(c *command.Call, side int, line []byte) {
+	fields := o.fields[side][:0]
+	for _, field := range o.eachField(c, line) {
+		fields = append(budget.Grow(&c.Meter, fields, 1), field)
+	}
+	o.fields[side] = fields
+}
+
+func (o *joinOptions) putColumns(w *command.Writer, key []byte) {
+	for i, column := range o.columns {
+		var text []byte
+		if column.side < 0 {
+			text = key
+		} else if fields := o.fields[column.side]; column.field < len(fields) {
+			text = fields[column.field]
 		}
 		if i > 0 {
-			c.Stdout.PutString(cmp.Or(o.separator, " "))
+			w.PutByte(cmp.Or(o.separator, " ")[0])
 		}
-		if c.Stdout.Put(text); len(text) == 0 {
-			c.Stdout.PutString(o.empty)
-		}
+		w.Put(o.orEmpty(text))
 	}
-	c.Stdout.PutByte(o.delimiter())
 }

@@ -2,12 +2,15 @@ package text
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/whelk-sh/whelk/command"
+	"github.com/whelk-sh/whelk/vfs"
 )
 
 // lineEnd is set by -z.
@@ -95,11 +98,36 @@ func setNumber(into *int, text string, least int, complaint string) error {
 	return nil
 }
 
-// putPadded writes a number at the right of a field.
+// putPadded writes a count at the right of a field.
 func putPadded(w *command.Writer, n int64, width int) {
-	var digits [20]byte
-	w.Repeat(' ', width-len(strconv.AppendInt(digits[:0], n, 10)))
-	w.PutInt(n)
+	out := w.Spare()
+	for rest := n / 10; rest > 0; rest /= 10 {
+		width--
+	}
+	for ; width > 1; width-- {
+		out = append(out, ' ')
+	}
+	w.PutSpare(strconv.AppendInt(out, n, 10))
+}
+
+// writeTo hands write the named file, or stdout if the name is empty.
+func writeTo(c *command.Call, name string, write func(*command.Writer) error) error {
+	if name == "" {
+		return write(c.Stdout)
+	}
+	out, err := c.Files.Create(name, vfs.Overwrite, 0o666)
+	if err != nil {
+		return fileError(name, err)
+	}
+	return cmp.Or(write(out.Writer), out.Close())
+}
+
+// secondOperand is the output of a command whose operands are [INPUT [OUTPUT]], or "" for stdout.
+func secondOperand(c *command.Call) string {
+	if len(c.Args) < 2 || c.Args[1] == "-" {
+		return ""
+	}
+	return c.Args[1]
 }
 
 func isBlank(c byte) bool  { return c == ' ' || c == '\t' || c == '\n' }
@@ -170,4 +198,16 @@ func namesFrom(c *command.Call, list string) error {
 		return command.Exit(c.Status)
 	}
 	return nil
+}
+
+// increment adds one to the decimal number that ends at last, and widens it if it has no blank to take.
+func increment(text []byte, last int) []byte {
+	for ; last >= 0 && text[last] == '9'; last-- {
+		text[last] = '0'
+	}
+	if last < 0 {
+		return slices.Insert(text, 0, '1')
+	}
+	text[last] = max(text[last], '0') + 1
+	return text
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/whelk-sh/whelk/command"
+	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/printf"
 	"github.com/whelk-sh/whelk/internal/stream"
 )
@@ -21,6 +22,8 @@ type numfmtOptions struct {
 	fields                      []interval
 	headers, padding            int
 	format                      floatFormat
+
+	spelled, padded []byte
 }
 
 const scaleSuffixes = "KMGTPEZY"
@@ -119,7 +122,7 @@ func (o *numfmtOptions) convertLine(c *command.Call, line []byte) error {
 		}
 		if !slices.ContainsFunc(o.fields, func(r interval) bool { return r.first <= number && number <= r.last }) {
 			c.Stdout.Put(line[:end])
-		} else if err := o.convertField(c, string(line[:end]), number > 1); err != nil {
+		} else if err := o.convertField(c, stream.String(line[:end]), number > 1); err != nil {
 			return err
 		}
 		if end == len(line) {
@@ -132,7 +135,7 @@ func (o *numfmtOptions) convertLine(c *command.Call, line []byte) error {
 
 func (o *numfmtOptions) convertField(c *command.Call, field string, keepsWidth bool) error {
 	c.Step(64 + len(field))
-	number := strings.TrimLeft(field, " \t")
+	number := field[skipBlanks(stream.Bytes(field), 0):]
 	value, precision, err := o.parse(strings.TrimSuffix(number, o.suffix))
 	if err != nil {
 		switch o.invalid {
@@ -146,7 +149,6 @@ func (o *numfmtOptions) convertField(c *command.Call, field string, keepsWidth b
 		c.Stdout.PutString(field)
 		return nil
 	}
-	defer c.ReleaseTo(c.Held())
 	padding := printf.Directive{Precision: -1, Width: o.format.Width, Left: o.format.Left}
 	if o.format.Width == 0 || o.format.Zero {
 		padding.SetWidth(int64(o.padding))
@@ -154,15 +156,20 @@ func (o *numfmtOptions) convertField(c *command.Call, field string, keepsWidth b
 	if padding.Width == 0 && o.separator == "" && (keepsWidth || len(number) < len(field)) {
 		padding.Width = len(field)
 	}
+	o.spell(c, value, precision)
+	o.padded = padding.AppendString(&c.Meter, o.padded[:0], stream.String(o.spelled))
 	c.Stdout.PutString(o.format.before)
-	c.Stdout.Put(padding.AppendString(&c.Meter, nil, o.spell(c, value, precision)+o.suffix))
+	c.Stdout.Put(o.padded)
 	c.Stdout.PutString(o.format.after)
 	return nil
 }
 
 func (o *numfmtOptions) parse(text string) (value float64, precision int, err error) {
-	suffix := strings.TrimLeft(strings.TrimPrefix(text, "-"), "0123456789.")
-	digits := text[:len(text)-len(suffix)]
+	end := len(text) - len(strings.TrimPrefix(text, "-"))
+	for end < len(text) && (isDigit(text[end]) || text[end] == '.') {
+		end++
+	}
+	digits, suffix := text[:end], text[end:]
 	value, err = strconv.ParseFloat(digits, 64)
 	_, fraction, _ := strings.Cut(digits, ".")
 	power, binary := 0, strings.HasSuffix(suffix, "i") && (o.from == "auto" || o.from == "iec-i")
@@ -182,19 +189,19 @@ func (o *numfmtOptions) parse(text string) (value float64, precision int, err er
 		fraction = ""
 	}
 	if binary || o.from == "iec" {
-		value *= math.Pow(1024, float64(power))
+		value = math.Ldexp(value, 10*power)
 	} else {
-		value *= math.Pow(1000, float64(power))
+		value *= math.Pow10(3 * power)
 	}
 	value = value * float64(max(o.fromUnit, 1)) / float64(max(o.toUnit, 1))
-	if size := math.Abs(value); size >= 1e27 || size > 1<<53 && cmp.Or(o.to, "none") == "none" {
+	if size := math.Abs(value); size >= 1e27 || size >= 1<<53 && cmp.Or(o.to, "none") == "none" {
 		return 0, 0, fmt.Errorf("value too large to be printed: '%g' (consider using --to)", value)
 	}
 	return value, len(fraction), nil
 }
 
 func (o *numfmtOptions) round(value float64, precision int) float64 {
-	scale := math.Pow(10, float64(min(precision, 15)))
+	scale := math.Pow10(min(precision, 15))
 	value *= scale
 	switch nearest := math.Round(value); {
 	case o.rounding == "nearest" || math.Abs(value-nearest) < math.Abs(value)*1e-15: // what is left is the error of binary fractions
@@ -209,7 +216,7 @@ func (o *numfmtOptions) round(value float64, precision int) float64 {
 	return value / scale
 }
 
-func (o *numfmtOptions) spell(c *command.Call, value float64, precision int) string {
+func (o *numfmtOptions) spell(c *command.Call, value float64, precision int) {
 	given, suffix := o.format.Verb != 0 && o.format.Precision >= 0, ""
 	if given {
 		precision = o.format.Precision
@@ -241,12 +248,25 @@ func (o *numfmtOptions) spell(c *command.Call, value float64, precision int) str
 			}
 		}
 		if power > 0 {
-			suffix = scaleSuffixes[min(power, 8)-1:][:1] + strings.Repeat("i", strings.Count(o.to, "-"))
+			suffix = scaleSuffixes[min(power, 8)-1:][:1]
 		}
 	}
 	d := printf.Directive{Verb: 'f', Precision: precision, Zero: o.format.Zero}
 	if d.Zero {
 		d.Width = o.format.Width
 	}
-	return string(d.AppendFloat(&c.Meter, nil, value)) + suffix
+	o.spelled = budget.AppendString(&c.Meter, appendDecimal(&c.Meter, o.spelled[:0], &d, value), suffix)
+	if suffix != "" && o.to == "iec-i" {
+		o.spelled = budget.Append(&c.Meter, o.spelled, 'i')
+	}
+	o.spelled = budget.AppendString(&c.Meter, o.spelled, o.suffix)
+}
+
+// appendDecimal is %f, which is slow for whole numbers unless they are taken as integers.
+func appendDecimal(m *budget.Meter, out []byte, d *printf.Directive, value float64) []byte {
+	if d.Precision == 0 && value > 0 && value < 1<<53 && value == math.Trunc(value) {
+		d.Verb, d.Precision = 'd', -1
+		return d.AppendInt(m, out, int64(value))
+	}
+	return d.AppendFloat(m, out, value)
 }

@@ -11,6 +11,7 @@ type pasteOptions struct {
 	lineEnd
 	serial     bool
 	separators []string
+	turn       int
 }
 
 var paste = command.Define(command.Spec[pasteOptions]{
@@ -38,11 +39,11 @@ var paste = command.Define(command.Spec[pasteOptions]{
 					o.putLine(c.Stdout, line)
 					continue
 				} else if count > 1 {
-					o.separate(c, count-2)
+					o.separate(c)
 				}
 				c.Stdout.Put(line)
 			}
-			if o.serial {
+			if o.turn = 0; o.serial {
 				c.Stdout.PutByte(o.delimiter())
 			}
 		}
@@ -67,8 +68,14 @@ func (o *pasteOptions) setSeparators(list string) error {
 	return nil
 }
 
-func (o *pasteOptions) separate(c *command.Call, column int) {
-	c.Stdout.PutString(o.separators[column%len(o.separators)])
+// separate writes the next of the separators.
+func (o *pasteOptions) separate(c *command.Call) {
+	if separator := o.separators[o.turn]; separator != "" {
+		c.Stdout.PutByte(separator[0])
+	}
+	if o.turn++; o.turn == len(o.separators) {
+		o.turn = 0
+	}
 }
 
 func (o *pasteOptions) sideBySide(c *command.Call) (err error) {
@@ -87,11 +94,11 @@ func (o *pasteOptions) sideBySide(c *command.Call) (err error) {
 				return fileError(c.Args[i], err)
 			}
 			for found = found || line != nil; found && separated < i; separated++ {
-				o.separate(c, separated)
+				o.separate(c)
 			}
 			c.Stdout.Put(command.Chomp(line, o.delimiter()))
 		}
-		if !found {
+		if o.turn = 0; !found {
 			return nil
 		}
 		c.Stdout.PutByte(o.delimiter())

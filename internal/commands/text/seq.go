@@ -10,6 +10,7 @@ import (
 
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/printf"
+	"github.com/whelk-sh/whelk/internal/stream"
 )
 
 type seqOptions struct {
@@ -187,19 +188,10 @@ func (o *seqOptions) countSmall(c *command.Call, n, step, last int64, exclusive 
 // countUp prints count numbers, each with its separator, and adds one to the digits as they stand.
 func (o *seqOptions) countUp(c *command.Call, digits []byte, count int64) {
 	c.Reserve(2 * (len(o.separator) + 32))
-	line, last := slices.Concat(digits, []byte(o.separator)), len(digits)-1
-	for ; count > 0; count-- {
+	for line := slices.Concat(digits, []byte(o.separator)); count > 0; count-- {
 		c.Step(2)
 		c.Stdout.Put(line)
-		i := last
-		for ; i >= 0 && line[i] == '9'; i-- {
-			line[i] = '0'
-		}
-		if i >= 0 {
-			line[i]++
-		} else {
-			line, last = slices.Insert(line, 0, '1'), last+1
-		}
+		line = increment(line, len(line)-len(o.separator)-1)
 	}
 }
 
@@ -209,7 +201,7 @@ func (o *seqOptions) put(c *command.Call, digits []byte) {
 		c.Stdout.PutString(o.separator)
 	}
 	if o.started = true; o.format.Verb != 0 {
-		o.putFormatted(c, string(digits)+"e-"+strconv.Itoa(o.precision))
+		o.putFormatted(c, digits)
 		return
 	}
 	width := o.width - o.precision - min(o.precision, 1)
@@ -226,11 +218,30 @@ func (o *seqOptions) put(c *command.Call, digits []byte) {
 	}
 }
 
-func (o *seqOptions) putFormatted(c *command.Call, number string) {
-	// An integer of up to 15 digits is the same in a double, which is much faster to format.
-	if f, err := strconv.ParseFloat(number, 64); err == nil && f == math.Trunc(f) && len(number) < 18 && o.format.Verb|0x20 != 'a' {
-		o.formatted = o.format.AppendFloat(&c.Meter, o.formatted[:0], f)
-	} else if value, ok := printf.ParseLongDouble(number); ok {
+// fitsDouble reports whether a number prints the same from a double, which is much faster than from a long double: if
+// it is whole, or if the format neither rounds it nor shows more digits than a double has.
+func (o *seqOptions) fitsDouble(digits []byte) bool {
+	const exact = 15
+	shown := o.format.Precision
+	if shown < 0 {
+		shown = 6
+	}
+	switch verb := o.format.Verb | 0x20; {
+	case verb == 'a' || len(digits) > exact || o.precision > exact:
+		return false
+	case o.precision == 0:
+		return true
+	case verb == 'f':
+		return o.precision <= shown && len(digits)+shown-o.precision <= exact
+	}
+	return len(digits) <= shown && shown < exact
+}
+
+func (o *seqOptions) putFormatted(c *command.Call, digits []byte) {
+	if o.fitsDouble(digits) {
+		n, _ := strconv.ParseInt(stream.String(digits), 10, 64)
+		o.formatted = o.format.AppendFloat(&c.Meter, o.formatted[:0], float64(n)/math.Pow10(o.precision))
+	} else if value, ok := printf.ParseLongDouble(string(digits) + "e-" + strconv.Itoa(o.precision)); ok {
 		o.formatted = o.format.AppendLongDouble(&c.Meter, o.formatted[:0], value)
 	}
 	c.Step(32)

@@ -1,18 +1,19 @@
 package text
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"math/rand/v2"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/budget"
-	"github.com/whelk-sh/whelk/vfs"
 )
 
 type shufOptions struct {
@@ -21,7 +22,9 @@ type shufOptions struct {
 	first, size, count            int64
 	output, source                string
 
-	items []string
+	text []byte
+	// picks stand for the lines: their starts in text, or else their places among the operands or in the range.
+	picks []int64
 }
 
 var shuf = command.Define(command.Spec[shufOptions]{
@@ -60,14 +63,7 @@ var shuf = command.Define(command.Spec[shufOptions]{
 		if err != nil {
 			return err
 		}
-		if o.output == "" {
-			return o.put(c, c.Stdout, random)
-		}
-		out, err := c.Files.Create(o.output, vfs.Overwrite, 0o666)
-		if err != nil {
-			return fileError(o.output, err)
-		}
-		return errors.Join(o.put(c, out.Writer, random), out.Close())
+		return writeTo(c, o.output, func(w *command.Writer) error { return o.put(c, w, random) })
 	},
 })
 
@@ -78,19 +74,29 @@ func (o *shufOptions) read(c *command.Call) error {
 	case o.ranged:
 		return operandCount(c, 0, 0)
 	case o.echo:
-		o.items = c.Args
+		o.size = int64(len(c.Args))
 	case len(c.Args) > 1:
 		return operandCount(c, 0, 1)
 	default:
 		for in := range inputs(c) {
-			for line := range lines(c, in.Reader, o.delimiter()) {
-				c.Reserve(len(line))
-				o.items = budget.Append(&c.Meter, o.items, string(line))
-			}
+			o.text = in.All(&c.Meter)
 		}
+		o.picks = budget.Grow(&c.Meter, o.picks, bytes.Count(o.text, []byte{o.delimiter()})+1)
+		for start := 0; start < len(o.text); start += len(o.lineAt(int64(start))) + 1 {
+			c.Step(4)
+			o.picks = append(o.picks, int64(start))
+		}
+		o.size = int64(len(o.picks))
 	}
-	o.size = int64(len(o.items))
 	return nil
+}
+
+func (o *shufOptions) lineAt(start int64) []byte {
+	line := o.text[start:]
+	if end := bytes.IndexByte(line, o.delimiter()); end >= 0 {
+		return line[:end]
+	}
+	return line
 }
 
 func (o *shufOptions) generator(c *command.Call) (*rand.Rand, error) {
@@ -114,23 +120,54 @@ func (o *shufOptions) put(c *command.Call, w *command.Writer, random *rand.Rand)
 	} else if o.size == 0 && o.count > 0 {
 		return errors.New("no lines to repeat")
 	}
-	// Only the places that a draw has changed are kept, so that a few numbers of a vast range cost little.
-	moved := map[int64]int64{}
-	for drawn := range o.count {
-		c.Step(16)
-		pick := random.Int64N(o.size)
-		if !o.repeat {
-			c.Reserve(32)
-			place := drawn + random.Int64N(o.size-drawn)
-			pick, moved[place] = place+moved[place], drawn+moved[drawn]-place
-			delete(moved, drawn)
-		}
-		if o.ranged {
-			w.PutString(strconv.FormatInt(o.first+pick, 10))
-		} else {
-			w.PutString(o.items[pick])
+	for pick := range o.draws(c, random) {
+		switch c.Step(8); {
+		case o.ranged:
+			w.PutInt(o.first + pick)
+		case o.echo:
+			w.PutString(c.Args[pick])
+		default:
+			w.Put(o.lineAt(pick))
 		}
 		w.PutByte(o.delimiter())
 	}
 	return nil
+}
+
+func (o *shufOptions) draws(c *command.Call, random *rand.Rand) iter.Seq[int64] {
+	if !o.repeat && (o.picks != nil || o.count > o.size/8) {
+		o.shuffle(c, random)
+		return slices.Values(o.picks[:o.count])
+	}
+	return func(yield func(int64) bool) {
+		// Only the places that a draw has changed are kept, so that a few numbers of a vast range cost little.
+		moved := map[int64]int64{}
+		for drawn := range o.count {
+			pick := random.Int64N(o.size)
+			if !o.repeat {
+				c.Reserve(32)
+				place := drawn + random.Int64N(o.size-drawn)
+				pick, moved[place] = place+moved[place], drawn+moved[drawn]-place
+				delete(moved, drawn)
+			} else if o.picks != nil {
+				pick = o.picks[pick]
+			}
+			if !yield(pick) {
+				return
+			}
+		}
+	}
+}
+
+// shuffle puts a random choice of the picks first.
+func (o *shufOptions) shuffle(c *command.Call, random *rand.Rand) {
+	o.picks = budget.Grow(&c.Meter, o.picks, int(min(o.size, math.MaxInt))-len(o.picks))
+	for place := int64(len(o.picks)); place < o.size; place++ {
+		o.picks = append(o.picks, place)
+	}
+	for drawn := range o.count {
+		c.Step(8)
+		place := drawn + random.Int64N(o.size-drawn)
+		o.picks[drawn], o.picks[place] = o.picks[place], o.picks[drawn]
+	}
 }

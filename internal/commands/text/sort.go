@@ -11,7 +11,6 @@ import (
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/collate"
-	"github.com/whelk-sh/whelk/vfs"
 )
 
 type sortOptions struct {
@@ -82,8 +81,13 @@ var sortCommand = command.Define(command.Spec[sortOptions]{
 				o.keys[i].ordering ^= reverseOrder
 			}
 		}
-		if o.check {
+		switch {
+		case o.check && o.output != "":
+			return errors.New("options '-co' are incompatible")
+		case o.check:
 			return s.checkOrder(c)
+		case o.merge:
+			return s.mergeInputs(c)
 		}
 		return s.sortInputs(c)
 	},
@@ -133,17 +137,18 @@ func (s *lineSorter) line(item collate.Item) []byte {
 	return s.records[item.Start+uint32(lengths>>32):][:uint32(lengths)]
 }
 
-func (s *lineSorter) compare(a, b collate.Item) int {
+func (s *lineSorter) compare(a, b []byte) int {
 	if s.backward {
 		a, b = b, a
 	}
-	return bytes.Compare(a.Key(s.records), b.Key(s.records))
+	return bytes.Compare(a, b)
 }
 
-// readAll returns the text of all the inputs, each with its last line ended, and the numbers of lines so far.
-func (s *lineSorter) readAll(c *command.Call) (text []byte, ends []int) {
-	count := 0
-	for in := range c.Inputs(c.Args, command.Complaints{Open: "cannot read: %s", Read: "read failed: %s"}) {
+var sortComplaints = command.Complaints{Open: "cannot read: %s", Read: "read failed: %s"}
+
+// readAll returns the text of all the inputs, each with its last line ended.
+func (s *lineSorter) readAll(c *command.Call) (text []byte) {
+	for in := range c.Inputs(c.Args, sortComplaints) {
 		if c.Status != 0 {
 			break
 		}
@@ -156,14 +161,13 @@ func (s *lineSorter) readAll(c *command.Call) (text []byte, ends []int) {
 		if len(text) > start && text[len(text)-1] != s.delimiter() {
 			text = budget.Append(&c.Meter, text, s.delimiter())
 		}
-		count += bytes.Count(text[start:], []byte{s.delimiter()})
-		ends = append(ends, count)
 	}
-	return text, ends
+	return text
 }
 
-// index makes the records of a text of count lines.
-func (s *lineSorter) index(c *command.Call, text []byte, count int) {
+// index makes the records of a text.
+func (s *lineSorter) index(c *command.Call, text []byte) {
+	count := bytes.Count(text, []byte{s.delimiter()})
 	s.items = budget.Grow(&c.Meter, s.items, count)
 	if len(s.keys) == 0 {
 		s.records = text
@@ -184,74 +188,34 @@ func (s *lineSorter) index(c *command.Call, text []byte, count int) {
 }
 
 func (s *lineSorter) sortInputs(c *command.Call) error {
-	text, ends := s.readAll(c)
+	text := s.readAll(c)
 	if c.Status != 0 {
 		return nil
 	}
-	if s.index(c, text, ends[len(ends)-1]); uint64(len(s.records)) > math.MaxUint32 {
+	if s.index(c, text); uint64(len(s.records)) > math.MaxUint32 {
 		return command.Unsupported("sorting more than 4 GiB", "")
 	}
-	if s.merge {
-		s.mergeRuns(c, ends)
-	} else if collate.Sort(&c.Meter, s.records, s.items); s.backward {
+	if collate.Sort(&c.Meter, s.records, s.items); s.backward {
 		slices.Reverse(s.items)
 	}
-	if s.output == "" {
-		s.put(c, c.Stdout)
+	return s.write(c, func(w *command.Writer) {
+		for i, item := range s.items {
+			if c.Step(2); !s.unique || i == 0 || !bytes.Equal(s.items[i-1].Key(s.records), item.Key(s.records)) {
+				s.putLine(w, s.line(item))
+			}
+		}
+	})
+}
+
+func (s *lineSorter) write(c *command.Call, put func(*command.Writer)) error {
+	opened := false
+	err := writeTo(c, s.output, func(w *command.Writer) error {
+		opened = true
+		put(w)
 		return nil
+	})
+	if !opened {
+		return fmt.Errorf("open failed: %w", err)
 	}
-	out, err := c.Files.Create(s.output, vfs.Overwrite, 0o666)
-	if err != nil {
-		return fmt.Errorf("open failed: %w", fileError(s.output, err))
-	}
-	s.put(c, out.Writer)
-	return out.Close()
-}
-
-func (s *lineSorter) put(c *command.Call, w *command.Writer) {
-	for i, item := range s.items {
-		if c.Step(2); s.unique && i > 0 && s.compare(s.items[i-1], item) == 0 {
-			continue
-		}
-		s.putLine(w, s.line(item))
-	}
-}
-
-// mergeRuns merges the inputs, each into the merge of those before it.
-func (s *lineSorter) mergeRuns(c *command.Call, ends []int) {
-	var merged []collate.Item
-	for i := 1; i < len(ends); i++ {
-		merged = budget.Append(&c.Meter, merged[:0], s.items[:ends[i-1]]...)
-		for at, left, right := 0, merged, s.items[ends[i-1]:ends[i]]; len(left) > 0; at++ {
-			if c.Scan(int(left[0].Length)); len(right) > 0 && s.compare(right[0], left[0]) < 0 {
-				s.items[at], right = right[0], right[1:]
-			} else {
-				s.items[at], left = left[0], left[1:]
-			}
-		}
-	}
-}
-
-func (s *lineSorter) checkOrder(c *command.Call) error {
-	if len(c.Args) > 1 {
-		return fmt.Errorf("extra operand %s not allowed with -c", command.Quote(c.Args[1]))
-	}
-	for in := range c.Inputs(c.Args, command.Complaints{Open: "open failed: %s", Read: "read failed: %s"}) {
-		number := 0
-		for line := range lines(c, in.Reader, s.delimiter()) {
-			s.add(c, line)
-			if number++; number == 1 {
-				continue
-			}
-			if order := s.compare(s.items[0], s.items[1]); order > 0 || order == 0 && s.unique {
-				if s.quiet {
-					return command.Exit(1)
-				}
-				return command.Failf(1, "%s:%d: disorder: %s", in.Name, number, line)
-			}
-			s.records = s.records[:copy(s.records, s.records[s.items[1].Start-recordHeader:])]
-			s.items = append(s.items[:0], collate.Item{Start: recordHeader, Length: s.items[1].Length})
-		}
-	}
-	return nil
+	return err
 }

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/files"
+	"github.com/whelk-sh/whelk/internal/stream"
 )
 
 type tailOptions struct {
@@ -77,44 +77,53 @@ func (o *tailOptions) copyFrom(c *command.Call, in *command.Reader) {
 
 // startOfLast returns where the last units of data start, or -1 if it has no more than those.
 func (o *tailOptions) startOfLast(data []byte) int {
-	if o.inBytes || o.count == 0 {
+	if o.inBytes || o.count == 0 || len(data) == 0 {
 		return int(max(int64(len(data))-o.count, -1))
 	}
+	start, _ := o.retreat(data[:len(data)-1], o.count)
+	return start
+}
+
+// retreat returns what follows the nth delimiter from the end of data, or -1 and how many are missing.
+func (o *tailOptions) retreat(data []byte, n int64) (start int, missing int64) {
 	const block = 2048 // counting is much faster than searching backward
-	end, left := len(data)-1, o.count
+	end := len(data)
 	for ; end > block; end -= block {
 		units := o.units(data[end-block : end])
-		if units >= left {
+		if units >= n {
 			break
 		}
-		left -= units
+		n -= units
 	}
-	for ; left > 0 && end >= 0; left-- {
-		end = bytes.LastIndexByte(data[:end], o.delimiter())
+	for ; n > 0; n-- {
+		if end = stream.LastIndexByte(data[:end], o.delimiter()); end < 0 {
+			return -1, n
+		}
 	}
-	if end < 0 {
-		return -1
-	}
-	return end + 1
+	return end + 1, 0
 }
 
 func (o *tailOptions) copyLast(c *command.Call, in *command.Reader) {
 	defer c.ReleaseTo(c.Held())
 	size, regular := in.Remaining()
-	if regular && o.inBytes {
-		in.Skip(max(size-o.count, 0))
-		c.Stdout.Copy(in)
-		return
-	}
-	// Of a file, ever larger ends are read until one holds enough.
-	for window := int64(8 << 10); ; window *= 8 {
-		skipped := in.Skip(max(size-window, 0))
+	switch {
+	case !regular:
 		held := o.readLast(c, in)
-		if start := o.startOfLast(held); start >= 0 || skipped == 0 {
-			c.Stdout.Put(held[max(start, 0):])
-			return
+		c.Stdout.Put(held[max(o.startOfLast(held), 0):])
+	case o.inBytes || o.count == 0:
+		in.Skip(max(size-o.count, 0))
+	default:
+		file, start := fileWindow{in: in}, int64(0)
+		for end, left, width := size-1, o.count, int64(8<<10); end > 0 && left > 0; end, width = start, windowSize {
+			var at int
+			start = max(end-width, 0)
+			at, left = o.retreat(file.read(c, start, end), left)
+			start += int64(max(at, 0))
 		}
-		in.Skip(-size)
+		file.seek(start)
+	}
+	if regular {
+		c.Stdout.Copy(in)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/whelk-sh/whelk/command"
 	"github.com/whelk-sh/whelk/internal/budget"
-	"github.com/whelk-sh/whelk/vfs"
 )
 
 type uniqOptions struct {
@@ -62,16 +61,10 @@ var uniq = command.Define(command.Spec[uniqOptions]{
 			return command.Usagef("printing all duplicated lines and repeat counts is meaningless")
 		}
 		for in := range c.Inputs(c.Args[:min(len(c.Args), 1)], command.Complaints{Read: "error reading %q"}) {
-			if len(c.Args) < 2 || c.Args[1] == "-" {
-				o.filter(c, in.Reader, c.Stdout)
-				continue
-			}
-			out, err := c.Files.Create(c.Args[1], vfs.Overwrite, 0o666)
-			if err != nil {
-				return fileError(c.Args[1], err)
-			}
-			o.filter(c, in.Reader, out.Writer)
-			c.Report(out.Close())
+			c.Report(writeTo(c, secondOperand(c), func(w *command.Writer) error {
+				o.filter(c, in.Reader, w)
+				return nil
+			}))
 		}
 		return nil
 	},
@@ -86,6 +79,13 @@ func setUniqNumber(into *int, text, what string) error {
 }
 
 func (o *uniqOptions) key(line []byte) []byte {
+	if o.fields+o.characters == 0 && !o.limited {
+		return line
+	}
+	return o.partOf(line)
+}
+
+func (o *uniqOptions) partOf(line []byte) []byte {
 	at := 0
 	for n := o.fields; n > 0 && at < len(line); n-- {
 		at = skipWord(line, skipBlanks(line, at))

@@ -3,13 +3,11 @@ package text
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/whelk-sh/whelk/command"
-	"github.com/whelk-sh/whelk/vfs"
 )
 
 type xxdOptions struct {
@@ -63,17 +61,11 @@ var xxd = command.Define(command.Spec[xxdOptions]{
 		if err := operandCount(c, 0, 2); err != nil {
 			return err
 		}
-		if len(c.Args) < 2 || c.Args[1] == "-" {
-			return o.convert(c, c.Stdout, c.Args[:min(len(c.Args), 1)])
-		}
-		if info, err := c.Files.Stat(c.Args[1]); err == nil && info.Size > 0 && o.reverse {
+		output := secondOperand(c)
+		if info, err := c.Files.Stat(output); err == nil && info.Size > 0 && o.reverse {
 			return command.Unsupported("patching a file with -r", "xxd -r INPUT > OUTPUT")
 		}
-		out, err := c.Files.Create(c.Args[1], vfs.Overwrite, 0o666)
-		if err != nil {
-			return fileError(c.Args[1], err)
-		}
-		return errors.Join(o.convert(c, out.Writer, c.Args[:1]), out.Close())
+		return writeTo(c, output, func(w *command.Writer) error { return o.convert(c, w, c.Args[:min(len(c.Args), 1)]) })
 	},
 })
 
@@ -86,8 +78,8 @@ func (o *xxdOptions) convert(c *command.Call, w *command.Writer, names []string)
 	case o.plain:
 		oneLine := o.hasColumns && o.columns == 0
 		o.rows(c, names, min(cmp.Or(o.columns, 30), 1<<20), func(_ int64, row []byte) {
-			for _, b := range row {
-				o.putByte(w, b)
+			for part := range slices.Chunk(row, 256) {
+				w.PutSpare(o.appendBytes(w.Spare(), part))
 			}
 			if !oneLine {
 				w.PutByte('\n')
@@ -106,17 +98,22 @@ func (o *xxdOptions) convert(c *command.Call, w *command.Writer, names []string)
 	return nil
 }
 
-func (o *xxdOptions) putByte(w *command.Writer, b byte) {
-	switch {
-	case o.binary:
-		putDigits(w, uint64(b), 2, 8)
-	case o.upper:
-		w.PutByte(toUpper(hexDigits[b>>4]))
-		w.PutByte(toUpper(hexDigits[b&15]))
-	default:
-		w.PutByte(hexDigits[b>>4])
-		w.PutByte(hexDigits[b&15])
+// appendBytes appends the digits of some bytes.
+func (o *xxdOptions) appendBytes(out, data []byte) []byte {
+	digits := hexDigits
+	if o.upper {
+		digits = "0123456789ABCDEF"
 	}
+	for _, b := range data {
+		if !o.binary {
+			out = append(out, digits[b>>4], digits[b&15])
+			continue
+		}
+		for bit := 7; bit >= 0; bit-- {
+			out = append(out, '0'+b>>bit&1)
+		}
+	}
+	return out
 }
 
 func (o *xxdOptions) putDump(c *command.Call, w *command.Writer, names []string) {
@@ -129,18 +126,12 @@ func (o *xxdOptions) putDump(c *command.Call, w *command.Writer, names []string)
 	}
 	o.rows(c, names, columns, func(offset int64, row []byte) {
 		putDigits(w, uint64(offset+o.shift), 16, 8)
-		w.PutByte(':')
-		for i := range columns {
-			if i%group == 0 {
-				w.PutByte(' ')
-			}
-			if i < len(row) {
-				o.putByte(w, row[i])
-			} else {
-				w.Repeat(' ', width)
-			}
+		out := append(w.Spare(), ':')
+		for part := range slices.Chunk(row, group) {
+			out = o.appendBytes(append(out, ' '), part)
 		}
-		w.PutString("  ")
+		w.PutSpare(out)
+		w.Repeat(' ', 1+columns*width+(columns+group-1)/group-len(out)+2)
 		putPrintable(w, row)
 		w.PutByte('\n')
 	})
@@ -162,9 +153,8 @@ func (o *xxdOptions) putArray(c *command.Call, w *command.Writer, names []string
 	}
 	count, lead := 0, "  0x"
 	o.rows(c, names, cmp.Or(o.columns, 12), func(_ int64, row []byte) {
-		for _, b := range row {
-			w.PutString(lead)
-			o.putByte(w, b)
+		for i := range row {
+			w.PutSpare(o.appendBytes(append(w.Spare(), lead...), row[i:i+1]))
 			lead = ", 0x"
 		}
 		count, lead = count+len(row), ",\n  0x"
@@ -195,7 +185,7 @@ func (o *xxdOptions) revert(c *command.Call, w *command.Writer, names []string) 
 				written, high = offset, -1
 			}
 			for _, b := range line {
-				switch digit := strings.IndexByte("0123456789ABCDEF", toUpper(b)); {
+				switch digit := hexValue(b); {
 				case digit >= 0 && high >= 0:
 					w.PutByte(byte(high<<4 | digit))
 					written, high = written+1, -1
@@ -206,4 +196,14 @@ func (o *xxdOptions) revert(c *command.Call, w *command.Writer, names []string) 
 		}
 	}
 	return nil
+}
+
+func hexValue(b byte) int {
+	switch {
+	case isDigit(b):
+		return int(b - '0')
+	case b|0x20-'a' < 6:
+		return int(b|0x20) - 'a' + 10
+	}
+	return -1
 }
