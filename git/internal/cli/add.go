@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/whelk-sh/whelk/git/internal/fail"
 	"github.com/whelk-sh/whelk/git/internal/object"
 	"github.com/whelk-sh/whelk/git/internal/repo"
+	"github.com/whelk-sh/whelk/vfs"
 )
 
 // stageChanges puts in the index what a scan found of tracked files.
@@ -25,9 +27,14 @@ func (g *git) add() {
 		g.warn("Nothing specified, nothing added.\nhint: Maybe you wanted to say 'git add .'?\nhint: Turn this message off by running\nhint: \"git config advice.addEmptyPathspec false\"")
 		return
 	}
-	state := g.Scan(repo.Scan{Spec: spec, Others: pick(g.has("--update"), repo.NoOthers, repo.OtherFiles), NoRules: g.has("--force")})
+	state := g.Scan(repo.Scan{Spec: spec, Others: pick(g.has("--update", "--renormalize"), repo.NoOthers, repo.OtherFiles), NoRules: g.has("--force")})
 	ignored := g.explainUnused(spec)
 	var paths []string
+	for _, e := range pick(g.has("--renormalize"), g.Index().Entries, nil) {
+		if state.Changes = nil; e.Stage == 0 && e.Mode != object.Submodule && spec.Match(e.Path) {
+			paths, g.Renormalise = append(paths, e.Path), true
+		}
+	}
 	for _, c := range state.Changes {
 		if !g.has("--intent-to-add") || c.Status == 'D' {
 			paths = append(paths, c.New.Path)
@@ -240,7 +247,9 @@ func (g *git) move(from, to string) {
 	if g.has("--dry-run") {
 		return
 	}
-	if err := g.Files.Rename(g.Root+from, g.Root+to); err != nil {
+	// An overlay cannot rename a directory of the store under it, and mv knows how to copy one.
+	if err := g.Files.Rename(g.Root+from, g.Root+to); err != nil &&
+		(!errors.Is(err, vfs.ErrCrossDevice) || g.Call.Shell.Run(g.Call.Invocation("mv", "-T", g.Root+from, g.Root+to)) != 0) {
 		fail.Fatal("renaming '%s' failed: %v", from, err)
 	}
 	var updates []repo.Staged

@@ -10,6 +10,7 @@ import (
 	"github.com/whelk-sh/whelk/git/internal/object"
 	"github.com/whelk-sh/whelk/git/internal/repo"
 	"github.com/whelk-sh/whelk/git/internal/text"
+	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/diff"
 )
 
@@ -18,15 +19,20 @@ type patched struct {
 	path string
 	mode object.Mode
 	data []byte
+	// stages are those of a conflict, with --3way.
+	stages []repo.Staged
 }
 
 func (g *git) apply() {
 	if action := g.value("--whitespace"); action != "" && action != "nowarn" && action != "warn" {
 		fail.Refuse("apply --whitespace="+action, "")
 	}
+	if g.has("--3way") && g.has("--reject") {
+		fail.With(128, "error: options '--reject' and '--3way' cannot be used together")
+	}
 	if g.Root == "" {
-		if g.has("--index", "--cached") {
-			fail.With(128, "error: '%s' outside a repository", g.last("--index", "--cached"))
+		if g.has("--index", "--cached", "--3way") {
+			fail.With(128, "error: '%s' outside a repository", g.last("--index", "--cached", "--3way"))
 		}
 		g.Root, g.Dir = strings.TrimSuffix(g.Files.Dir, "/")+"/", g.Files.Dir+"/.git"
 	}
@@ -61,38 +67,45 @@ func (g *git) apply() {
 	}
 }
 
-func (g *git) applyPatches(patches []text.Patch) {
-	files, complaints := make(map[string]*patched), ""
-	var order []*patched
+// patching is what some patches make of the files that they name.
+type patching struct {
+	files      []*patched
+	rejections [][]int // of each patch, with --reject
+	clean      bool
+}
+
+// patchFiles works in memory, on the versions that current gives. Each complaint starts with a newline.
+func (g *git) patchFiles(patches []text.Patch, current func(name string) repo.Side) (result patching, complaints string) {
+	files, verbose, clean := make(map[string]*patched), g.has("--verbose", "--reject"), true
 	load := func(name string) *patched {
 		if files[name] == nil {
-			side := g.Working(name)
-			if staged := g.Index().File(name, 0); g.has("--cached") {
-				side.File, side.OnDisk = staged, false
-			} else if g.has("--index") && side.File != staged {
-				fail.Error("%s: does not match index", name)
-			}
-			files[name] = &patched{name, side.Mode, g.Content(side)}
-			order = append(order, files[name])
+			side := current(name)
+			files[name] = &patched{path: name, mode: side.Mode, data: g.Content(side)}
+			result.files = append(result.files, files[name])
 		}
 		return files[name]
 	}
-	for _, p := range patches {
-		if g.has("--verbose") {
+	rejections := make([][]int, len(patches))
+	for i, p := range patches {
+		if verbose {
 			g.warn("Checking patch %s...", p.Name())
 		}
 		source, where := &patched{mode: object.Regular}, pick(g.has("--cached"), "index", "working directory")
 		if p.Old != "" {
 			source = load(p.Old)
 		}
-		data, failedAt := p.Apply(g.M, diff.Lines(g.M, source.data), g.has("--unidiff-zero"))
+		data, stages, merged := g.applyThreeWay(&p, source)
+		if !merged {
+			data, rejections[i] = p.Apply(g.M, diff.Lines(g.M, source.data), g.has("--unidiff-zero"))
+		}
+		clean = clean && stages == nil && rejections[i] == nil
 		switch {
 		case source.mode == 0:
 			complaints += "\nerror: " + p.Old + pick(g.has("--cached"), ": does not exist in index", ": No such file or directory")
 		case p.New != "" && p.New != p.Old && load(p.New).mode != 0:
 			complaints += "\nerror: " + p.New + ": already exists in " + where
-		case failedAt >= 0:
-			complaints += "\nerror: patch failed: " + p.Old + ":" + itoa(failedAt) + "\nerror: " + p.Old + ": patch does not apply"
+		case rejections[i] != nil && (!g.has("--reject") || p.New == ""):
+			complaints += "\nerror: patch failed: " + p.Old + ":" + itoa(p.Hunks[rejections[i][0]].OldStart) + "\nerror: " + p.Old + ": patch does not apply"
 		case p.New == "" && len(data) > 0:
 			complaints += "\nerror: removal patch leaves file contents\nerror: " + p.Old + ": patch does not apply"
 		default:
@@ -101,19 +114,85 @@ func (g *git) applyPatches(patches []text.Patch) {
 				source.mode, source.data = 0, nil
 			}
 			if p.New != "" {
-				load(p.New).mode, load(p.New).data = mode, data
+				*load(p.New) = patched{p.New, mode, data, stages}
 			}
 		}
 	}
-	if complaints != "" {
+	return patching{result.files, rejections, clean}, complaints
+}
+
+func (g *git) applyPatches(patches []text.Patch) {
+	result, complaints := g.patchFiles(patches, func(name string) repo.Side {
+		side := g.Working(name)
+		if staged := g.Index().File(name, 0); g.has("--cached") {
+			side.File, side.OnDisk = staged, false
+		} else if g.has("--index", "--3way") && side.File != staged {
+			fail.Error("%s: does not match index", name)
+		}
+		return side
+	})
+	if complaints != "" && g.has("--reject") && len(patches) > 1 {
+		fail.Refuse("apply --reject of several files, one of which cannot be patched at all ("+firstLine(complaints[1:])+"),", "")
+	} else if complaints != "" {
 		fail.With(1, "%s", complaints[1:])
 	}
-	if !g.has("--check") {
-		g.writePatched(order)
+	if g.has("--check") {
+		return
 	}
-	for _, p := range pick(g.has("--verbose") && !g.has("--check"), patches, nil) {
+	g.writePatched(result.files)
+	for i, p := range pick(g.has("--verbose", "--reject"), patches, nil) {
+		g.reportRejections(&p, result.rejections[i])
+	}
+	for _, f := range result.files {
+		if f.stages != nil {
+			g.tell("U %s", f.path)
+		}
+	}
+	if !result.clean {
+		fail.With(1, "")
+	}
+}
+
+// applyThreeWay merges a patch's change to the version that it was made from, if that is asked for and at hand.
+func (g *git) applyThreeWay(p *text.Patch, ours *patched) (data []byte, stages []repo.Staged, ok bool) {
+	if !g.has("--3way") || p.Old == "" || p.New == "" || !ours.mode.IsRegular() || len(p.Hunks) == 0 {
+		return nil, nil, false
+	}
+	id, known := g.Resolve(p.Base)
+	if !known || !g.HasObject(id) || g.Kind(id) != object.KindBlob {
+		g.warn("error: repository lacks the necessary blob to perform 3-way merge.\nFalling back to direct application...")
+		return nil, nil, false
+	}
+	base := g.Blob(object.File{Mode: object.Regular, ID: id})
+	theirs, rejected := p.Apply(g.M, diff.Lines(g.M, base), g.has("--unidiff-zero"))
+	if rejected != nil {
+		return nil, nil, false
+	}
+	data, clean := g.merger("", "ours", "theirs").Merge(g.M, base, ours.data, theirs)
+	g.tell("Applied patch to '%s' %s.", p.New, pick(clean, "cleanly", "with conflicts"))
+	for i, version := range pick(clean || g.has("--check"), nil, [][]byte{base, ours.data, theirs}) {
+		stages = append(stages, repo.Staged{Entry: object.Entry{Path: p.New, File: object.File{Mode: ours.mode, ID: g.Write(object.KindBlob, version)}}, Stage: uint8(i + 1)})
+	}
+	return data, stages, true
+}
+
+// reportRejections leaves the hunks that were not found in a file beside the patched one.
+func (g *git) reportRejections(p *text.Patch, rejected []int) {
+	if rejected == nil {
 		g.warn("Applied patch %s cleanly.", p.Name())
+		return
 	}
+	g.warn("Applying patch %s with %s...", p.Name(), plural(len(rejected), "reject"))
+	left := []byte("diff a/" + p.New + " b/" + p.New + "\t(rejected hunks)\n")
+	for i, h := range p.Hunks {
+		if _, found := slices.BinarySearch(rejected, i); found {
+			left = budget.Append(g.M, left, bytes.Join(h.Text, nil)...)
+			g.warn("Rejected hunk #%d.", i+1)
+		} else {
+			g.warn("Hunk #%d applied cleanly.", i+1)
+		}
+	}
+	g.WriteFile(p.New+".rej", object.Regular, left)
 }
 
 func (g *git) writePatched(files []*patched) {
@@ -124,10 +203,10 @@ func (g *git) writePatched(files []*patched) {
 	slices.SortStableFunc(files, func(a, b *patched) int { return int(min(a.mode, 1)) - int(min(b.mode, 1)) })
 	for _, f := range files {
 		e := repo.Staged{Entry: object.Entry{Path: f.path}}
-		if f.mode != 0 && g.has("--index", "--cached") {
+		if f.mode != 0 && g.has("--index", "--cached", "--3way") {
 			e.File = object.File{Mode: f.mode, ID: g.Write(object.KindBlob, f.data)}
 		}
-		switch updates = append(updates, e); {
+		switch updates = append(updates, pick(f.stages == nil, []repo.Staged{e}, f.stages)...); {
 		case g.has("--cached"):
 		case f.mode == 0:
 			g.RemoveFile(f.path)
@@ -135,7 +214,7 @@ func (g *git) writePatched(files []*patched) {
 			g.WriteFile(f.path, f.mode, f.data)
 		}
 	}
-	if g.has("--index", "--cached") {
+	if g.has("--index", "--cached", "--3way") {
 		g.Index().Update(updates)
 		g.Index().Save()
 	}

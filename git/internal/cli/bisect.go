@@ -27,10 +27,10 @@ func (g *git) bisect() {
 		g.endBisection()
 		g.SetState("BISECT_START", start)
 		g.SetState("BISECT_TERMS", "bad\ngood\n")
-		g.SetState("BISECT_LOG", "git bisect start\n")
 		for i, name := range args {
-			g.judge(pick(i == 0, "bad", "good"), name)
+			g.mark(pick(i == 0, "bad", "good"), name)
 		}
+		g.logBisection("git bisect start" + quoteWords(args))
 		g.narrow()
 	case "good", "bad":
 		for _, name := range pick(len(args) == 0, []string{"HEAD"}, args) {
@@ -57,10 +57,25 @@ func (g *git) endBisection() {
 	g.ClearState(bisectRefs, "BISECT_LOG", "BISECT_TERMS", "BISECT_START")
 }
 
-func (g *git) judge(verdict, name string) {
+func (g *git) logBisection(line string) { g.SetState("BISECT_LOG", g.State("BISECT_LOG")+line+"\n") }
+
+// quoteWords puts each word in single quotes, after a space.
+func quoteWords(words []string) (text string) {
+	for _, word := range words {
+		text += " '" + strings.NewReplacer("'", `'\''`, "!", `'\!'`).Replace(word) + "'"
+	}
+	return text
+}
+
+func (g *git) mark(verdict, name string) object.ID {
 	id := g.commit(name, "'%s' does not appear to be a valid revision")
 	g.UpdateRef(bisectRefs+verdict+pick(verdict == "bad", "", "-"+id.String()), id, "")
-	g.SetState("BISECT_LOG", g.State("BISECT_LOG")+"# "+verdict+": ["+id.String()+"] "+g.Commit(id).Subject()+"\ngit bisect "+verdict+" "+id.String()+"\n")
+	g.logBisection("# " + verdict + ": [" + id.String() + "] " + g.Commit(id).Subject())
+	return id
+}
+
+func (g *git) judge(verdict, name string) {
+	g.logBisection("git bisect " + verdict + " " + g.mark(verdict, name).String())
 }
 
 func (g *git) bisectRun(script []string) {
@@ -68,7 +83,7 @@ func (g *git) bisectRun(script []string) {
 		fail.Error("bisect run needs a command, a good commit and a bad one")
 	}
 	for done := false; !done; done = g.narrow() {
-		g.say("running  '%s'", strings.Join(script, "' '"))
+		g.say("running %s", quoteWords(script))
 		status := g.shell(`"$@"`, script...)
 		if status == 125 {
 			fail.Refuse("skipping a commit, with status 125,", "")
@@ -85,7 +100,9 @@ func (g *git) narrow() bool {
 	bad := g.Ref(bisectRefs + "bad")
 	good := slices.DeleteFunc(g.Tips(bisectRefs), func(id object.ID) bool { return id == bad })
 	if bad.IsZero() || len(good) == 0 {
-		g.say("status: waiting for %s", pick(!bad.IsZero(), "good commit(s), bad commit known", pick(len(good) == 0, "both good and bad commits", "bad commit, "+plural(len(good), "good commit")+" known")))
+		status := "status: waiting for " + pick(!bad.IsZero(), "good commit(s), bad commit known", pick(len(good) == 0, "both good and bad commits", "bad commit, "+plural(len(good), "good commit")+" known"))
+		g.say("%s", status)
+		g.logBisection("# " + status)
 		return false
 	}
 	if slices.ContainsFunc(good, func(id object.ID) bool { return !g.IsAncestor(id, bad) }) {
@@ -94,6 +111,7 @@ func (g *git) narrow() bool {
 	left := slices.Collect(g.History(repo.Walk{Include: []object.ID{bad}, Exclude: good, Order: repo.Topological}))
 	if len(left) == 1 {
 		g.say("%s is the first bad commit", bad)
+		g.logBisection("# first bad commit: [" + bad.String() + "] " + g.Commit(bad).Subject())
 		g.invoke("show", "--stat", "--summary", bad.String())
 		return true
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	diffOptions = "-p -u --patch, -s --no-patch, -U --unified[=N], --stat[=WIDTH], --stat-width=N, --numstat, --shortstat, --summary, --name-only, " +
+	diffOptions = "-p -u --patch, -s --no-patch, -U --unified[=N], --stat[=WIDTHS], --stat-width=N, --numstat, --shortstat, --summary, --name-only, " +
 		"--name-status, --raw, --check, -z, -M --find-renames[=N], --no-renames, --diff-filter=LETTERS, -R, -a --text, -w --ignore-all-space, " +
 		"-b --ignore-space-change, --ignore-space-at-eol, --ignore-cr-at-eol, --ignore-blank-lines, --no-prefix, --src-prefix=TEXT, --dst-prefix=TEXT, " +
 		"--full-index, --binary, --abbrev[=N], --no-abbrev, --minimal, --histogram, --word-diff[=MODE], --relative, --ignore-submodules[=all]"
@@ -29,6 +29,7 @@ type differ struct {
 	patch, stat, numstat, shortstat, summary, raw, nameOnly, nameStatus, check bool
 
 	context, renames, width int // renames is a percentage, or zero
+	nameWidth, statCount    int
 	oldPrefix, newPrefix    string
 	compare                 text.Options
 	// noIndex compares files outside a repository.
@@ -57,14 +58,17 @@ func (g *git) differ(patchByDefault bool) *differ {
 			fail.Refuse("diff.algorithm=patience", "git -c diff.algorithm=histogram")
 		}
 	}
-	if strings.Contains(g.value("--stat"), ",") {
-		fail.Refuse("--stat with several widths", "--stat=WIDTH")
-	}
 	if mode := g.value("--word-diff"); mode != "" && mode != "plain" {
 		fail.Refuse("--word-diff="+mode, "--word-diff")
 	}
 	columns, _ := strconv.Atoi(g.Call.Getenv("COLUMNS"))
-	d.width = min(g.number("--stat-width", g.number("--stat", cmp.Or(columns, 80))), 10_000)
+	var sizes [3]int // of --stat=WIDTH,NAMES,COUNT
+	for i, digits := range strings.SplitN(cmp.Or(g.value("--stat"), "0"), ",", len(sizes)) {
+		if sizes[i], err = strconv.Atoi(cmp.Or(digits, "0")); err != nil || sizes[i] < 0 {
+			fail.With(129, "error: invalid --stat value: %s", g.value("--stat"))
+		}
+	}
+	d.width, d.nameWidth, d.statCount = min(g.number("--stat-width", cmp.Or(sizes[0], columns, 80)), 10_000), cmp.Or(sizes[1], many), cmp.Or(sizes[2], many)
 	if d.patch = d.patch || patchByDefault && !d.prints(); d.nameOnly || d.nameStatus || d.check || g.has("--no-patch") {
 		d.patch, d.stat, d.numstat, d.shortstat, d.summary, d.raw = false, false, false, false, false, false
 	}
@@ -75,7 +79,7 @@ func (g *git) differ(patchByDefault bool) *differ {
 	if g.has("-R") {
 		d.oldPrefix, d.newPrefix = d.newPrefix, d.oldPrefix
 	}
-	if last := g.last("-M", "--no-renames"); last == "-M" || last == "" && g.Config.Get("diff.renames") != "false" && g.name != "diff-tree" && g.name != "diff-index" {
+	if last := g.last("-M", "--no-renames"); last == "-M" || last == "" && g.Config.Get("diff.renames") != "false" && !strings.HasPrefix(g.name, "diff-") {
 		digits, percent := strings.CutSuffix(cmp.Or(g.value("-M"), "50"), "%")
 		if d.renames, err = strconv.Atoi(pick(percent, digits, (digits + "00")[:2])); err != nil {
 			fail.With(129, "error: invalid argument to find-renames")

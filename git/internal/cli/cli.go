@@ -57,10 +57,10 @@ func (g *git) start(args []string) {
 		g.Config = g.ReadConfig()
 	}
 	if alias := g.Config.Get("alias." + args[0]); find(args[0]) == nil && alias != "" {
-		if strings.ContainsAny(alias, `!'"\`) || strings.TrimSpace(alias) == "" {
-			fail.Refuse("an alias that is not plain words", "")
+		if script, ok := strings.CutPrefix(alias, "!"); ok {
+			fail.With(g.shell(script+pick(len(args) > 1, ` "$@"`, ""), args[1:]...), "")
 		}
-		args = append(strings.Fields(alias), args[1:]...)
+		args = append(splitAlias(args[0], alias), args[1:]...)
 	}
 	sub := find(args[0])
 	if sub == nil {
@@ -81,6 +81,31 @@ func (g *git) start(args []string) {
 	}
 	g.requireKnownSettings(sub.name)
 	g.invoke(args...)
+}
+
+// splitAlias divides an alias into words, by its quotes and backslashes.
+func splitAlias(name, alias string) (words []string) {
+	var word []byte
+	var quote byte
+	for i := 0; i < len(alias); i++ {
+		switch c := alias[i]; {
+		case quote == 0 && strings.IndexByte(blanks, c) >= 0:
+			if i > 0 && strings.IndexByte(blanks, alias[i-1]) < 0 || word != nil {
+				words, word = append(words, string(word)), nil
+			}
+		case c == quote || quote == 0 && (c == '\'' || c == '"'):
+			quote ^= c
+		case c == '\\' && quote != '\'' && i+1 < len(alias):
+			i++
+			word = append(word, alias[i])
+		default:
+			word = append(word, c)
+		}
+	}
+	if quote != 0 {
+		fail.Fatal("bad alias.%s string: unclosed quote", name)
+	}
+	return append(words, string(word))
 }
 
 // invoke runs a subcommand in the same repository.

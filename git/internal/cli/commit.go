@@ -61,13 +61,21 @@ func addTrailer(message, trailer string) string {
 	if strings.HasSuffix(message, "\n"+trailer+"\n") {
 		return message
 	}
+	return message + pick(trailerBlock(message) == "", "\n", "") + trailer + "\n"
+}
+
+// trailerBlock is the last paragraph of a tidy message, if that is made of trailers and is not the subject.
+func trailerBlock(message string) string {
 	start := strings.LastIndex(message, "\n\n")
-	for line := range strings.Lines(message[max(start+2, 0)*min(len(message), 1):]) {
+	if start < 0 {
+		return ""
+	}
+	for line := range strings.Lines(message[start+2:]) {
 		if key, _, ok := strings.Cut(line, ":"); (!ok || strings.Contains(key, " ")) && line[0] != ' ' && !strings.HasPrefix(line, "(cherry picked from") {
-			start = -1
+			return ""
 		}
 	}
-	return message + pick(start < 0, "\n", "") + trailer + "\n"
+	return message[start+2:]
 }
 
 // store writes a commit, with the committer of the moment.

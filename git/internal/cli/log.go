@@ -305,7 +305,9 @@ func (g *git) revList() {
 	}
 	l := g.logger()
 	var left, right int
+	var listed []*object.Commit
 	for c := range l.commits() {
+		listed = append(listed, c)
 		if l.mark = pick(l.left[c.ID], "<", ">"); l.left[c.ID] {
 			left++
 		} else {
@@ -326,6 +328,47 @@ func (g *git) revList() {
 	}
 	if g.has("--count") {
 		g.out.PutLine(pick(g.has("--left-right"), itoa(left)+"\t"+itoa(right), itoa(left+right)))
+	}
+	if g.has("--objects") {
+		l.printObjects(listed)
+	}
+}
+
+// printObjects lists the tags that were named, and the trees and files of some commits, each once.
+func (l *logger) printObjects(commits []*object.Commit) {
+	if l.Exclude != nil || l.Paths != nil || l.has("--count") {
+		fail.Refuse("rev-list --objects with a range, paths or --count", "")
+	}
+	seen := make(map[object.ID]bool)
+	var visit func(file object.File, path string)
+	visit = func(file object.File, path string) {
+		if l.M.Step(8); seen[file.ID] || file.Mode == object.Submodule {
+			return
+		}
+		defer l.M.ReleaseTo(l.M.Held())
+		l.Kept.Reserve(64)
+		repo.RequireShort(path)
+		seen[file.ID] = true
+		if l.out.PutLine(file.ID.String() + " " + firstLine(path)); file.Mode == object.Directory {
+			for _, e := range l.Entries(file.ID) {
+				visit(e.File, enclose("", path, "/")+e.Path)
+			}
+		}
+	}
+	ids := make([]object.ID, 0, len(l.revisions))
+	for _, ref := range pick(l.has("--all", "--tags"), l.Refs(repo.Tags), nil) {
+		ids = append(ids, ref.ID)
+	}
+	for _, r := range l.revisions {
+		ids = append(ids, r.id)
+	}
+	for _, id := range ids {
+		if l.Kind(id) == object.KindTag {
+			visit(object.File{ID: id}, l.Tag(id).Name)
+		}
+	}
+	for _, c := range commits {
+		visit(object.File{Mode: object.Directory, ID: c.Tree}, "")
 	}
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ func (g *git) lsFiles() {
 	g.Exclude(g.values("--exclude"), !g.has("--exclude-standard"))
 	changed := make(map[string]byte)
 	if g.has("--others", "--modified", "--deleted") {
+		if g.has("-t", "-v") {
+			fail.Refuse("ls-files -t or -v with -o, -m or -d", "git status --short")
+		}
 		others := pick(g.has("--others"), pick(g.has("--directory"), repo.OtherDirectories, repo.OtherFiles), repo.NoOthers)
 		state := g.Scan(repo.Scan{Spec: spec, Others: others, Ignored: ignored, EmptyDirectories: !g.has("--no-empty-directory"), SkipSubmodules: true})
 		for _, path := range pick(ignored, state.Ignored, state.Untracked) {
@@ -44,11 +48,15 @@ func (g *git) lsFiles() {
 		if !spec.Match(e.Path) || ignored && !g.Ignored(e.Path, false) {
 			continue
 		}
+		tag := pick(g.has("-t", "-v"), pick(e.Skipped, "S ", pick(e.Stage != 0, "M ", "H ")), "")
+		if e.Assumed && g.has("-v") {
+			tag = strings.ToLower(tag)
+		}
 		for i, applies := range [...]bool{e.Stage != 0 || !onlyUnmerged, changed[e.Path] == 'D', changed[e.Path] != 0} {
 			if applies && wanted[i] && staged {
-				g.record(fmt.Sprintf("%s %s %d\t%s", e.Mode, e.ID, e.Stage, g.listed(e.Path)))
+				g.record(tag + fmt.Sprintf("%s %s %d\t%s", e.Mode, e.ID, e.Stage, g.listed(e.Path)))
 			} else if applies && wanted[i] {
-				g.record(g.listed(e.Path))
+				g.record(tag + g.listed(e.Path))
 			}
 		}
 	}
@@ -97,7 +105,39 @@ func (g *git) listTree(tree object.ID, dir string, wanted []string) {
 	}
 }
 
+// catBatch describes each object that stdin names.
+func (g *git) catBatch() {
+	format := cmp.Or(g.value("--batch-check"), "%(objectname) %(objecttype) %(objectsize)")
+	for line := range strings.Lines(string(g.input("-"))) {
+		name, rest := strings.TrimRight(line, "\r\n"), ""
+		if strings.Contains(format, "%(rest)") {
+			name, rest, _ = strings.Cut(name, " ")
+		}
+		id, ok := g.Resolve(name)
+		if !ok || !g.HasObject(id) {
+			g.out.PutLine(name + " missing")
+			continue
+		}
+		mark := g.M.Held()
+		kind, data := g.Read(id)
+		g.M.ReserveEach(len(format), 8+len(rest))
+		text := strings.NewReplacer("%(objectname)", id.String(), "%(objecttype)", kind.String(), "%(objectsize)", itoa(len(data))).Replace(format)
+		if strings.Contains(strings.ReplaceAll(text, "%(rest)", ""), "%(") {
+			fail.Refuse("the format '"+format+"'", "objectname, objecttype, objectsize and rest")
+		}
+		if g.out.PutLine(strings.ReplaceAll(text, "%(rest)", rest)); g.has("--batch") {
+			g.out.Put(data)
+			g.out.PutByte('\n')
+		}
+		g.M.ReleaseTo(mark)
+	}
+}
+
 func (g *git) catFile() {
+	if g.has("--batch", "--batch-check") {
+		g.catBatch()
+		return
+	}
 	g.expect(pick(len(g.given) == 0, 2, 1), pick(len(g.given) == 0, 2, 1))
 	name := g.arg(len(g.operands())-1, "")
 	id, ok := g.Resolve(name)
@@ -168,6 +208,14 @@ func (g *git) commitTree() {
 }
 
 func (g *git) updateIndex() {
+	var stale []repo.Change
+	if g.has("--refresh") {
+		stale = g.Scan(repo.Scan{SkipSubmodules: true}).Changes
+		stale = slices.DeleteFunc(stale, func(c repo.Change) bool { return g.has("-q") && c.Status != 'U' })
+	}
+	for _, c := range stale {
+		g.out.PutLine(c.New.Path + pick(c.Status == 'U', ": needs merge", ": needs update"))
+	}
 	for _, typed := range g.operands() {
 		path := g.Inside(typed)
 		if g.Index().Get(path, 0) == nil {
@@ -181,7 +229,9 @@ func (g *git) updateIndex() {
 		}
 		g.applyChmod(g.Literal(path))
 	}
-	g.Index().Save()
+	if g.Index().Save(); len(stale) > 0 {
+		fail.With(1, "")
+	}
 }
 
 func (g *git) checkIgnore() {

@@ -240,10 +240,38 @@ func (p *printer) placeholder(text string, c *object.Commit, pad *padding) (stri
 			return "", 2
 		}
 		return pick(text[1] == 's', p.logged.Why, p.selector(text[1] == 'd')), 2
-	case 'C', '<', '>', '(', 'w', 'G', 'N', 'S':
+	case '(':
+		if atom, _, closed := strings.Cut(text[1:], ")"); closed && strings.HasPrefix(atom+":", "trailers:") {
+			return trailers(c.Message, atom), len(atom) + 2
+		}
+		fallthrough
+	case 'C', '<', '>', 'w', 'G', 'N', 'S':
 		return "", p.directive(text, pad)
 	}
 	return "", 0
+}
+
+// trailers is the value of %(trailers), with its options.
+func trailers(message, atom string) string {
+	var keys []string
+	_, options, _ := strings.Cut(atom, ":")
+	for option := range strings.SplitSeq(options, ",") {
+		if key, ok := strings.CutPrefix(option, "key="); ok {
+			keys = append(keys, strings.ToLower(strings.TrimSuffix(key, ":")))
+		} else if option != "" && option != "valueonly" {
+			fail.Refuse("the placeholder %("+atom+")", "")
+		}
+	}
+	var b strings.Builder
+	wanted := false
+	for line := range strings.Lines(trailerBlock(message)) {
+		if key, value, _ := strings.Cut(line, ":"); line[0] != ' ' && options != "" {
+			wanted = keys == nil || slices.Contains(keys, strings.ToLower(key))
+			line = pick(slices.Contains(strings.Split(options, ","), "valueonly"), "", key+": ") + strings.TrimLeft(value, " ")
+		}
+		b.WriteString(pick(wanted || options == "", line, ""))
+	}
+	return b.String()
 }
 
 // directive reads a placeholder for colour, which is off, or for padding.

@@ -21,6 +21,10 @@ const (
 )
 
 func (g *git) rebase() {
+	if g.has("--show-current-patch") {
+		g.invoke("show", "REBASE_HEAD", "--")
+		return
+	}
 	if g.has("--continue", "--skip", "--abort", "--quit", "--edit-todo") {
 		g.resumeRebase()
 		return

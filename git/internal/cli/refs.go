@@ -130,6 +130,8 @@ func (g *git) field(ref repo.Ref, atom string) string {
 	switch {
 	case atom == "upstream:track":
 		return enclose("[", g.tracking(branch).brief(), "]")
+	case atom == "upstream:track,nobracket":
+		return g.tracking(branch).brief()
 	case name == "refname" || name == "upstream" || name == "symref":
 		full := pick(name == "refname", ref.Name, pick(name == "symref", ref.Target, g.Upstream(branch)))
 		if n, err := strconv.Atoi(strings.TrimPrefix(strings.TrimPrefix(modifier, "l"), "strip=")); err == nil && n >= 0 {
@@ -142,6 +144,11 @@ func (g *git) field(ref repo.Ref, atom string) string {
 		return pick(modifier == "", ref.ID.String(), g.Short(ref.ID))
 	case atom == "objecttype":
 		return g.Kind(ref.ID).String()
+	case atom == "tag":
+		if g.Kind(ref.ID) != object.KindTag {
+			return ""
+		}
+		return g.Tag(ref.ID).Name
 	case atom == "HEAD":
 		return pick(ref.Name == repo.Heads+g.Branch(), "*", " ")
 	case name == "color":
@@ -257,7 +264,7 @@ func (g *git) mergeBase() {
 
 // revParse answers its arguments in order.
 func (g *git) revParse() {
-	var verify, quiet bool
+	var verify, quiet, abbreviated bool
 	var revisions []string
 	spell := func(r revision) string { return r.id.String() }
 	for _, arg := range g.args {
@@ -269,9 +276,10 @@ func (g *git) revParse() {
 			digits, _ := strconv.Atoi(value)
 			verify, spell = true, func(r revision) string { return g.Abbreviate(r.id, digits) }
 		case "--abbrev-ref", "--symbolic-full-name":
+			abbreviated = abbreviated || option == "--abbrev-ref"
 			spell = func(r revision) string {
 				full, _ := g.Follow(g.FullRef(g.Interpret(r.name)))
-				return pick(option == "--abbrev-ref", repo.ShortRef(full), full)
+				return pick(abbreviated, repo.ShortRef(full), full)
 			}
 		default:
 			if strings.HasPrefix(arg, "-") {

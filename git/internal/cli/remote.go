@@ -104,6 +104,28 @@ func (g *git) remotePrune() {
 	}
 }
 
+func (g *git) remoteSetHead() {
+	g.expect(pick(len(g.given) == 0, 2, 1), pick(len(g.given) == 0, 2, 1))
+	name, branch := g.arg(0, ""), g.arg(1, "")
+	prefix := repo.Remotes + name + "/"
+	if g.requireRemote(name); g.has("--delete") {
+		g.DeleteRef(prefix + "HEAD")
+		return
+	}
+	if g.has("--auto") {
+		head, _ := findRef(g.connect(name, false).Refs(), "HEAD")
+		if branch = strings.TrimPrefix(head.Target, repo.Heads); branch == "" {
+			fail.Error("Cannot determine remote HEAD")
+		}
+	}
+	if g.Ref(prefix + branch).IsZero() {
+		fail.Error("Not a valid ref: %s", prefix+branch)
+	}
+	if g.SetSymbolic(prefix+"HEAD", prefix+branch); g.has("--auto") {
+		g.say("%s/HEAD set to %s", name, branch)
+	}
+}
+
 func (g *git) lsRemote() {
 	name, found := g.arg(0, g.defaultRemote()), false
 	if g.has("--get-url") {

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/whelk-sh/whelk/git/internal/fail"
 	"github.com/whelk-sh/whelk/git/internal/object"
@@ -17,7 +18,7 @@ import (
 const selectOptions = "-NUM -n --max-count=N, --skip=N, --all, --branches, --tags, --remotes, --not, --since --after=DATE, --until --before=DATE, " +
 	"--author=PATTERN, --committer=PATTERN, --grep=PATTERN, --all-match, --invert-grep, -i --regexp-ignore-case, -E --extended-regexp, " +
 	"-F --fixed-strings, -P --perl-regexp, --merges, --no-merges, --min-parents=N, --max-parents=N, --first-parent, --full-history, " +
-	"--topo-order, --date-order, --reverse, --left-right, --no-walk"
+	"--topo-order, --date-order, --reverse, --left-right, --left-only, --right-only, --cherry-pick, --no-walk"
 
 // selection is the commits that the operands and options of log or rev-list pick.
 type selection struct {
@@ -72,6 +73,7 @@ func (g *git) selection(defaultsToHead bool) *selection {
 	}
 	s.markLeft()
 	s.addTests()
+	s.addSideTests()
 	return s
 }
 
@@ -83,6 +85,51 @@ func (s *selection) markLeft() {
 				s.left[c.ID] = true
 			}
 		}
+	}
+}
+
+// addSideTests selects by the side of A...B that a commit is on, and by whether the other side has its change too.
+func (s *selection) addSideTests() {
+	if side := s.last("--left-only", "--right-only"); side != "" {
+		s.tests = append(s.tests, func(c *object.Commit) bool { return s.left[c.ID] == (side == "--left-only") })
+	}
+	if s.has("--cherry-pick") {
+		if s.Paths != nil {
+			fail.Refuse("--cherry-pick with paths", "")
+		}
+		twinned := s.twins()
+		s.tests = append(s.tests, func(c *object.Commit) bool { return !twinned[c.ID] })
+	}
+}
+
+// twins are the commits whose change both sides have.
+func (s *selection) twins() map[object.ID]bool {
+	patches, sides, twinned := make(map[object.ID]object.ID), make(map[object.ID]int), make(map[object.ID]bool)
+	for c := range s.History(s.Walk) {
+		if len(c.Parents) < 2 && len(s.left) > 0 {
+			patches[c.ID] = s.patchID(c)
+			sides[patches[c.ID]] |= pick(s.left[c.ID], 1, 2)
+		}
+	}
+	for id, patch := range patches {
+		twinned[id] = sides[patch] == 3
+	}
+	return twinned
+}
+
+func (g *git) cherry() {
+	g.expect(0, 2)
+	upstream := g.arg(0, g.Upstream(g.Branch()))
+	if upstream == "" {
+		fail.With(129, "Could not find a tracked remote branch, please specify <upstream> manually.")
+	}
+	ends := []string{g.commit(upstream, "unknown commit %s").String(), g.commit(g.arg(1, "HEAD"), "unknown commit %s").String()}
+	verbose := g.has("--verbose")
+	g.arguments = find("log").parse([]string{"--reverse", "--no-merges", "--right-only", strings.Join(ends, "...")})
+	s := g.selection(false)
+	twinned := s.twins()
+	for c := range s.commits() {
+		g.out.PutLine(pick(twinned[c.ID], "- ", "+ ") + c.ID.String() + pick(verbose, " "+c.Subject(), ""))
 	}
 }
 

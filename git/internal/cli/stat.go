@@ -85,7 +85,8 @@ func (d *differ) printCounted(stats []fileStat) {
 		}
 	}
 	if d.stat {
-		d.printBars(stats)
+		d.printBars(stats[:min(len(stats), d.statCount)])
+		d.out.PutString(pick(len(stats) > d.statCount, " ...\n", ""))
 	}
 	total := " " + plural(files, "file") + " changed"
 	if files > 0 && (added > 0 || deleted == 0) {
@@ -102,7 +103,7 @@ func (d *differ) printCounted(stats []fileStat) {
 }
 
 // layout shares the width between the names, the counts and the bars.
-func layout(stats []fileStat, width int) (names, digits, bars, most int) {
+func layout(stats []fileStat, width, nameWidth int) (names, digits, bars, most int) {
 	binary := 0
 	for _, s := range stats {
 		switch names = max(names, units.Width(s.name)); {
@@ -114,7 +115,7 @@ func layout(stats []fileStat, width int) (names, digits, bars, most int) {
 			most = max(most, s.added+s.deleted)
 		}
 	}
-	digits, bars = max(digits, len(itoa(most))), max(most, binary-4)
+	names, digits, bars = min(names, nameWidth), max(digits, len(itoa(most))), max(most, binary-4)
 	if width = max(width, 22+digits); names+digits+6+bars > width {
 		if share := width*3/8 - digits - 6; bars > share {
 			bars = max(share, 6)
@@ -127,7 +128,7 @@ func layout(stats []fileStat, width int) (names, digits, bars, most int) {
 }
 
 func (d *differ) printBars(stats []fileStat) {
-	names, digits, bars, most := layout(stats, d.width)
+	names, digits, bars, most := layout(stats, d.width, d.nameWidth)
 	scale := func(n int) int { return pick(n == 0, 0, 1+n*(bars-1)/most) }
 	for _, s := range stats {
 		name := s.name

@@ -26,6 +26,9 @@ type subcommand struct {
 	reads, raw bool
 }
 
+// version is that of the git whose behaviour this follows.
+const version = "2.39.5"
+
 const (
 	trackOptions   = "-t --track, --no-track, --no-guess, -d --detach, --orphan=BRANCH, -q --quiet"
 	messageOptions = "-m --message=TEXT, -F --file=FILE"
@@ -36,14 +39,16 @@ const (
 
 func subcommands() []subcommand {
 	return []subcommand{
-		{name: "add", usage: "[PATH]...", run: (*git).add, needs: workTree, options: "-A --all, -u --update, -f --force, -n --dry-run, -v --verbose, -N --intent-to-add, --chmod=MODE"},
-		{name: "apply", usage: "[PATCH]...", run: (*git).apply, options: "--check, --cached, --index, -R --reverse, -p=N, --stat, --numstat, -v --verbose, --unidiff-zero, --recount, --whitespace=nowarn, --directory=DIR, --allow-empty, -q --quiet"},
+		{name: "add", usage: "[PATH]...", run: (*git).add, needs: workTree, options: "-A --all, -u --update, -f --force, -n --dry-run, -v --verbose, -N --intent-to-add, --renormalize, --chmod=MODE"},
+		{name: "am", usage: "[MAILBOX]...", run: (*git).am, needs: workTree, options: "-3 --3way, -s --signoff, -q --quiet"},
+		{name: "apply", usage: "[PATCH]...", run: (*git).apply, options: "--check, --cached, --index, -3 --3way, --reject, -R --reverse, -p=N, --stat, --numstat, -v --verbose, --unidiff-zero, --recount, --whitespace=nowarn, --directory=DIR, --allow-empty, -q --quiet"},
 		{name: "bisect", usage: "start [BAD [GOOD]...] | good | bad | reset | log | run COMMAND...", run: (*git).bisect, needs: workTree, raw: true},
 		{name: "blame", usage: "[REVISION] [--] FILE", run: (*git).blame, needs: repository, reads: true, options: "-L=RANGE, -s, -l, -t, -e --show-email, -f --show-name, -n --show-number, -w --ignore-all-space, -p --porcelain, --line-porcelain, --date=STYLE, --abbrev=N, --root"},
 		{name: "branch", usage: "[NAME [START]]", run: (*git).branch, needs: repository, inert: plainOutput + ", --no-column", options: refOptions + ", -l --list, -a --all, -r --remotes, -v --verbose, -d --delete, -D, -m --move, -M, -c --copy, -C, -f --force, -u --set-upstream-to=UPSTREAM, --unset-upstream, -t --track, --no-track, --show-current, -q --quiet"},
-		{name: "cat-file", usage: "(-t | -s | -e | -p | TYPE) OBJECT", run: (*git).catFile, needs: repository, reads: true, options: "-t, -s, -e, -p"},
+		{name: "cat-file", usage: "(-t | -s | -e | -p | TYPE) OBJECT", run: (*git).catFile, needs: repository, reads: true, options: "-t, -s, -e, -p, --batch, --batch-check[=FORMAT]"},
 		{name: "check-ignore", usage: "PATH...", run: (*git).checkIgnore, needs: workTree, reads: true, options: "-v --verbose, -q --quiet, -n --non-matching, --no-index, --stdin, -z"},
 		{name: "checkout", usage: "[BRANCH | COMMIT] [[--] PATH...]", run: (*git).checkout, needs: workTree, inert: progress, options: trackOptions + ", -b=BRANCH, -B=BRANCH, -f --force, -2 --ours, -3 --theirs"},
+		{name: "cherry", usage: "[UPSTREAM [HEAD]]", run: (*git).cherry, needs: repository, reads: true, options: "-v --verbose"},
 		{name: "cherry-pick", usage: "COMMIT...", run: (*git).cherryPick, needs: workTree, options: pickOptions + ", -x, --allow-empty, --keep-redundant-commits"},
 		{name: "clean", usage: "[PATH]...", run: (*git).clean, needs: workTree, options: "-f --force, -n --dry-run, -d, -x, -X, -e --exclude=PATTERN, -q --quiet"},
 		{name: "clone", usage: "REPOSITORY [DIRECTORY]", run: (*git).clone, inert: progress + ", --no-hardlinks, --no-local", options: depthOptions + ", -b --branch=NAME, -o --origin=NAME, --bare, -n --no-checkout, --single-branch, --no-single-branch, --no-tags"},
@@ -52,16 +57,18 @@ func subcommands() []subcommand {
 		{name: "config", usage: "[KEY [VALUE]]", run: (*git).config, options: "--global, --local, -f --file=FILE, --get, --get-all, --get-regexp, -l --list, --add, --replace-all, --unset, --unset-all, --remove-section, --rename-section, --bool, --int, --type=TYPE, --default=VALUE, --name-only, --show-origin"},
 		{name: "describe", usage: "[COMMIT]...", run: (*git).describe, needs: repository, reads: true, options: "--tags, --always, --long, --abbrev[=N], --dirty[=MARK], --exact-match, --match=PATTERN, --exclude=PATTERN, --first-parent"},
 		{name: "diff", usage: "[REVISION]... [[--] PATH...]", run: (*git).diff, reads: true, inert: plainOutput, options: diffOptions + ", --cached --staged, --merge-base, --no-index, --exit-code, --quiet"},
+		{name: "diff-files", usage: "[PATH]...", run: (*git).diff, needs: workTree, reads: true, inert: plainOutput, options: diffOptions + ", --exit-code, --quiet"},
 		{name: "diff-index", usage: "TREE [[--] PATH...]", run: (*git).diff, needs: workTree, reads: true, inert: plainOutput, options: diffOptions + ", --cached, --exit-code, --quiet"},
 		{name: "diff-tree", usage: "-r TREE [TREE] [[--] PATH...]", run: (*git).diffTree, needs: repository, reads: true, inert: plainOutput, options: diffOptions + ", -r, --root, --no-commit-id"},
 		{name: "fetch", usage: "[REMOTE [REFSPEC]...]", run: (*git).fetch, needs: repository, inert: progress, options: depthOptions + ", --unshallow, --all, -p --prune, -t --tags, -n --no-tags, -f --force"},
 		{name: "for-each-ref", usage: "[PATTERN]...", run: (*git).forEachRef, needs: repository, reads: true, options: refOptions + ", --count=N"},
+		{name: "format-patch", usage: "[-NUM] [SINCE | RANGE]", run: (*git).formatPatch, needs: repository, options: "-NUM --max-count=N, -o --output-directory=DIR, --stdout, --root, -n --numbered, -N --no-numbered, --subject-prefix=TEXT, --no-signature, -q --quiet"},
 		{name: "grep", usage: "PATTERN [TREE]... [[--] PATH...]", run: (*git).grep, needs: repository, reads: true, inert: plainOutput + ", -r --recursive, -H", options: "-e=PATTERN, -i --ignore-case, -w --word-regexp, -v --invert-match, -E --extended-regexp, -F --fixed-strings, -P --perl-regexp, -G --basic-regexp, -n --line-number, -h, -l --files-with-matches --name-only, -L --files-without-match, -c --count, -o --only-matching, -q --quiet, -A --after-context=N, -B --before-context=N, -NUM -C --context=N, -m --max-count=N, -I, -a --text, -z --null, --cached, --untracked, --full-name, --heading, --break, --all-match"},
 		{name: "hash-object", usage: "[FILE]...", run: (*git).hashObject, options: "-w, -t=TYPE, --stdin, --no-filters"},
 		{name: "help", usage: "[SUBCOMMAND]", run: (*git).help, reads: true},
 		{name: "init", usage: "[DIRECTORY]", run: (*git).init, options: "-b --initial-branch=NAME, --bare, -q --quiet"},
 		{name: "log", usage: "[REVISION]... [[--] PATH...]", run: (*git).log, needs: repository, reads: true, inert: plainOutput, options: logOptions},
-		{name: "ls-files", usage: "[PATH]...", run: (*git).lsFiles, needs: workTree, reads: true, options: "-c --cached, -s --stage, -o --others, -m --modified, -d --deleted, -u --unmerged, -i --ignored, --exclude-standard, -x --exclude=PATTERN, --directory, --no-empty-directory, --full-name, --error-unmatch, -z"},
+		{name: "ls-files", usage: "[PATH]...", run: (*git).lsFiles, needs: workTree, reads: true, options: "-c --cached, -s --stage, -o --others, -m --modified, -d --deleted, -u --unmerged, -i --ignored, --exclude-standard, -x --exclude=PATTERN, --directory, --no-empty-directory, --full-name, --error-unmatch, -t, -v, -z"},
 		{name: "ls-remote", usage: "[REMOTE [PATTERN]...]", run: (*git).lsRemote, reads: true, options: "-h --heads, -t --tags, --refs, --symref, --exit-code, --get-url, -q --quiet"},
 		{name: "ls-tree", usage: "TREE [PATH]...", run: (*git).lsTree, needs: repository, reads: true, options: "-r, -d, -t, -l --long, --name-only --name-status, --full-name, --full-tree, -z"},
 		{name: "merge", usage: "[COMMIT]", run: (*git).merge, needs: workTree, inert: progress + ", --no-gpg-sign", options: mergeOptions + ", " + messageOptions + ", --abort, --continue, --quit"},
@@ -69,9 +76,9 @@ func subcommands() []subcommand {
 		{name: "mv", usage: "SOURCE... DESTINATION", run: (*git).mv, needs: workTree, options: "-f --force, -k, -n --dry-run, -v --verbose"},
 		{name: "pull", usage: "[REMOTE [BRANCH]]", run: (*git).pull, needs: workTree, inert: progress, options: mergeOptions + ", -r --rebase[=BOOL], --no-rebase, --autostash, --no-autostash, --depth=N, --unshallow, -p --prune, -t --tags, --no-tags"},
 		{name: "push", usage: "[REMOTE [REFSPEC]...]", run: (*git).push, needs: repository, inert: progress, options: "-u --set-upstream, -f --force, --force-with-lease[=REF:VALUE], -d --delete, --all, --tags, --follow-tags, -n --dry-run, --no-verify, -q --quiet"},
-		{name: "rebase", usage: "[UPSTREAM [BRANCH]]", run: (*git).rebase, needs: workTree, inert: "-m --merge, --no-verify, --no-stat, --no-gpg-sign", options: "--onto=COMMIT, --root, -i --interactive, --autosquash, --no-autosquash, --autostash, --no-autostash, -x --exec=COMMAND, -f --force-rebase --no-ff, -X --strategy-option=SIDE, --continue, --skip, --abort, --quit, --edit-todo, -q --quiet"},
+		{name: "rebase", usage: "[UPSTREAM [BRANCH]]", run: (*git).rebase, needs: workTree, inert: "-m --merge, --no-verify, --no-stat, --no-gpg-sign", options: "--onto=COMMIT, --root, -i --interactive, --autosquash, --no-autosquash, --autostash, --no-autostash, -x --exec=COMMAND, -f --force-rebase --no-ff, -X --strategy-option=SIDE, --continue, --skip, --abort, --quit, --edit-todo, --show-current-patch, -q --quiet"},
 		{name: "reflog", usage: "[show] [REF]", run: (*git).reflog, needs: repository, reads: true, inert: plainOutput, options: logOptions},
-		{name: "remote", usage: "[-v] | add | remove | rename | get-url | set-url | prune | update", run: dispatch("list"), needs: repository, raw: true},
+		{name: "remote", usage: "[-v] | add | remove | rename | get-url | set-url | set-head | prune | update", run: dispatch("list"), needs: repository, raw: true},
 		{name: "remote add", usage: "NAME URL", run: (*git).remoteAdd, options: "-f --fetch"},
 		{name: "remote get-url", usage: "NAME", run: (*git).remoteURL, options: "--push"},
 		{name: "remote list", run: (*git).remoteList, options: "-v --verbose"},
@@ -79,11 +86,12 @@ func subcommands() []subcommand {
 		{name: "remote remove", usage: "NAME", run: (*git).remoteMove},
 		{name: "remote rename", usage: "OLD NEW", run: (*git).remoteMove},
 		{name: "remote rm", usage: "NAME", run: (*git).remoteMove},
+		{name: "remote set-head", usage: "NAME [BRANCH]", run: (*git).remoteSetHead, options: "-a --auto, -d --delete"},
 		{name: "remote set-url", usage: "NAME URL", run: (*git).remoteURL, options: "--push"},
 		{name: "remote update", run: func(g *git) { g.expect(0, 0); g.invoke("fetch", "--all") }},
 		{name: "reset", usage: "[COMMIT] [[--] PATH...]", run: (*git).reset, needs: repository, options: "--soft, --mixed, --hard, --merge, --keep, -q --quiet"},
 		{name: "restore", usage: "PATH...", run: (*git).restore, needs: workTree, inert: progress, options: "-s --source=TREE, -S --staged, -W --worktree, -2 --ours, -3 --theirs, -q --quiet"},
-		{name: "rev-list", usage: "REVISION... [[--] PATH...]", run: (*git).revList, needs: repository, reads: true, options: selectOptions + ", --count, --parents, --oneline, --pretty --format[=FORMAT], --no-commit-header, --date=STYLE, --abbrev-commit, --abbrev[=N]"},
+		{name: "rev-list", usage: "REVISION... [[--] PATH...]", run: (*git).revList, needs: repository, reads: true, options: selectOptions + ", --count, --objects, --parents, --oneline, --pretty --format[=FORMAT], --no-commit-header, --date=STYLE, --abbrev-commit, --abbrev[=N]"},
 		{name: "rev-parse", usage: "[--verify] [-q] [--short] [--abbrev-ref] [--show-toplevel] [--git-dir] [REVISION]...", run: (*git).revParse, needs: repository, reads: true, raw: true},
 		{name: "revert", usage: "COMMIT...", run: (*git).cherryPick, needs: workTree, options: pickOptions},
 		{name: "rm", usage: "PATH...", run: (*git).rm, needs: workTree, options: "-r, -f --force, --cached, -n --dry-run, --ignore-unmatch, -q --quiet"},
@@ -104,9 +112,9 @@ func subcommands() []subcommand {
 		{name: "switch", usage: "[BRANCH | COMMIT]", run: (*git).switchCommand, needs: workTree, inert: progress, options: trackOptions + ", -c --create=BRANCH, -C --force-create=BRANCH, -f --force --discard-changes"},
 		{name: "symbolic-ref", usage: "NAME [REF]", run: (*git).symbolicRef, needs: repository, options: "--short, -q --quiet"},
 		{name: "tag", usage: "[NAME [OBJECT]]", run: (*git).tag, needs: repository, inert: "--no-column, --no-sign", options: refOptions + ", " + messageOptions + ", -a --annotate, -f --force, -d --delete, -l --list, -n[=N]"},
-		{name: "update-index", usage: "FILE...", run: (*git).updateIndex, needs: workTree, options: "--chmod=MODE, --assume-unchanged, --no-assume-unchanged, --skip-worktree, --no-skip-worktree"},
+		{name: "update-index", usage: "FILE...", run: (*git).updateIndex, needs: workTree, options: "--refresh, -q, --chmod=MODE, --assume-unchanged, --no-assume-unchanged, --skip-worktree, --no-skip-worktree"},
 		{name: "update-ref", usage: "REF [NEW [OLD]]", run: (*git).updateRef, needs: repository, options: "-d, -m=REASON"},
-		{name: "version", run: func(g *git) { g.say("git version 2.39.5 (whelk)") }},
+		{name: "version", run: func(g *git) { g.say("git version %s (whelk)", version) }},
 		{name: "write-tree", run: (*git).writeTree, needs: workTree},
 	}
 }

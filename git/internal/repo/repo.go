@@ -105,6 +105,8 @@ type Repo struct {
 	// Prefix is the working directory below Root, with a final slash unless it is empty.
 	Prefix string
 	Config Config
+	// Renormalise converts line ends even in a file that is staged with CRLF.
+	Renormalise bool
 
 	objects
 	packedRefs map[string]object.ID

@@ -203,7 +203,7 @@ func looksLikeText(data []byte) bool {
 // Normalise turns a file of the work tree into what is stored.
 func (r *Repo) Normalise(path string, data []byte) []byte {
 	normalise, guess, _ := r.endings(path)
-	if !normalise || !bytes.Contains(data, crlf) || guess && (!looksLikeText(data) || bytes.Contains(r.Blob(r.Index().File(path, 0)), crlf)) {
+	if !normalise || !bytes.Contains(data, crlf) || guess && (!looksLikeText(data) || !r.Renormalise && bytes.Contains(r.Blob(r.Index().File(path, 0)), crlf)) {
 		return data
 	}
 	r.M.Reserve(len(data))

@@ -19,7 +19,9 @@ type Patch struct {
 	Old, New         string
 	OldMode, NewMode object.Mode
 	Git, Copy        bool
-	Hunks            []Hunk
+	// Base is the abbreviated id of the file that the patch was made from, and Result of what it makes.
+	Base, Result string
+	Hunks        []Hunk
 }
 
 // Hunk replaces lines.
@@ -28,6 +30,8 @@ type Hunk struct {
 	OldStart, NewStart int
 	// Context counts the lines on both sides, and trailing those of them at the end.
 	Context, trailing int
+	// Text is the hunk as it was given.
+	Text [][]byte
 }
 
 // Name is the file that the patch is about.
@@ -36,6 +40,7 @@ func (p *Patch) Name() string { return cmp.Or(p.New, p.Old) }
 // Reverse makes the patch undo itself.
 func (p *Patch) Reverse() {
 	p.Old, p.New, p.OldMode, p.NewMode = p.New, p.Old, p.NewMode, p.OldMode
+	p.Base, p.Result = p.Result, p.Base
 	for i := range p.Hunks {
 		h := &p.Hunks[i]
 		h.Old, h.New, h.OldStart, h.NewStart = h.New, h.Old, h.NewStart, h.OldStart
@@ -145,6 +150,9 @@ func (r *patchReader) header(p *Patch) bool {
 			p.Old, p.Copy = fileName(value, r.strip-1), field[0] == 'c'
 		case "rename to ", "copy to ":
 			p.New = fileName(value, r.strip-1)
+		case "index ":
+			ids, _, _ := strings.Cut(value, " ")
+			p.Base, p.Result, _ = strings.Cut(ids, "..")
 		case "GIT binary patch", "Binary files ":
 			fail.Refuse("a binary patch", "")
 		}
@@ -169,6 +177,7 @@ func (r *patchReader) hunk() (h Hunk) {
 		r.corrupt()
 	}
 	var oldCount, newCount int
+	start := r.at
 	h.OldStart, oldCount = r.span(fields[1])
 	h.NewStart, newCount = r.span(fields[2])
 	more := func() bool {
@@ -197,13 +206,14 @@ func (r *patchReader) hunk() (h Hunk) {
 			h.Context, h.trailing = h.Context+1, h.trailing+1
 		}
 	}
+	h.Text = r.lines[start:r.at]
 	return h
 }
 
-// Apply returns the patched text and -1, or the line at which a hunk was not found. Unless it is loose, a hunk with
+// Apply returns the patched text, and the numbers of the hunks that were not found. Unless it is loose, a hunk with
 // no context at an end must be at that end of the file.
-func (p *Patch) Apply(m *budget.Meter, lines [][]byte, loose bool) (result []byte, failedAt int) {
-	for _, h := range p.Hunks {
+func (p *Patch) Apply(m *budget.Meter, lines [][]byte, loose bool) (result []byte, rejected []int) {
+	for i, h := range p.Hunks {
 		atStart, atEnd := h.OldStart == 0 || h.OldStart == 1 && !loose, h.trailing == 0 && !loose
 		expected, found := min(max(h.NewStart-1, 0), len(lines)), -1
 		for try := 0; try <= 2*len(lines) && found < 0; try++ {
@@ -215,7 +225,8 @@ func (p *Patch) Apply(m *budget.Meter, lines [][]byte, loose bool) (result []byt
 			}
 		}
 		if found < 0 {
-			return nil, max(h.OldStart, 0)
+			rejected = append(rejected, i)
+			continue
 		}
 		m.Step(len(lines) >> 2)
 		lines = slices.Replace(lines, found, found+len(h.Old), h.New...)
@@ -223,5 +234,5 @@ func (p *Patch) Apply(m *budget.Meter, lines [][]byte, loose bool) (result []byt
 	for _, line := range lines {
 		result = budget.Append(m, result, line...)
 	}
-	return result, -1
+	return result, rejected
 }
