@@ -227,10 +227,10 @@ func (c *compiler) getline(n *node) func() float64 {
 	}
 	return func() float64 {
 		m.Step(16)
+		at := target()
 		record, outcome := next()
 		if outcome > 0 {
-			line := input(m.clone(stream.String(record)))
-			m.store(target(), line)
+			m.store(at, input(m.clone(stream.String(record))))
 		}
 		return outcome
 	}

@@ -31,15 +31,17 @@ type calculation struct {
 }
 
 // mustCalculate evaluates a word where an error abandons the line.
-func (sh *Shell) mustCalculate(w *syntax.Word) int64 { return sh.checked(sh.calculate(w, false)) }
+func (sh *Shell) mustCalculate(w *syntax.Word) int64 {
+	return sh.checked(sh.calculate(w, false), false)
+}
 
-// mustEvaluate is mustCalculate for a text that has been expanded.
-func (sh *Shell) mustEvaluate(text string) int64 { return sh.checked(sh.evaluate(text, nil)) }
+// mustEvaluate evaluates a subscript or an integer variable's value, where an error abandons the outermost line.
+func (sh *Shell) mustEvaluate(text string) int64 { return sh.checked(sh.evaluate(text, nil), true) }
 
-func (sh *Shell) checked(n int64) int64 {
+func (sh *Shell) checked(n int64, outermost bool) int64 {
 	if sh.arithmeticError != "" {
 		sh.reportArithmetic("")
-		panic(abort{status: 1})
+		panic(abort{status: 1, lenient: true, outermost: outermost})
 	}
 	return n
 }
@@ -268,7 +270,10 @@ func (c *calculation) place(n *arith.Node) place {
 		}
 		return sh.elementAt(p.name, c.key(s))
 	default:
-		return place{name: p.name, element: true, index: c.value(s.Tree)}
+		sound := sh.arithmeticError == ""
+		if p = (place{name: p.name, element: true, index: c.value(s.Tree)}); sound {
+			sh.checked(0, true)
+		}
 	}
 	return p
 }
@@ -289,7 +294,7 @@ func (c *calculation) read(p place) int64 {
 		}
 	}
 	text, set := sh.get(p)
-	if !set && sh.has(optNounset) && sh.arithmeticError == "" && (!p.element || sh.vars.Get(p.name) == nil) {
+	if !set && sh.has(optNounset) && sh.arithmeticError == "" && !sh.variable(p.name).IsSet() {
 		sh.fatal("%s: unbound variable", p.name.Text)
 	}
 	return sh.evaluate(text, nil)
@@ -357,6 +362,9 @@ func (c *calculation) apply(op arith.Op, a, b int64, at *arith.Node) int64 {
 }
 
 func let(sh *Shell, _ *flags, args []string) int {
+	if len(args) > 0 && args[0] == "--" {
+		args = args[1:]
+	}
 	if len(args) == 0 {
 		return sh.complain("let: expression expected")
 	}

@@ -1,6 +1,7 @@
 package interp
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -114,14 +115,14 @@ func (sh *Shell) expandElements(literal []*syntax.Assignment, associative bool) 
 	}
 	for _, a := range literal {
 		switch {
-		case a.Subscript != nil && !associative && a.Value.Braces != nil && strings.Contains(a.Value.Text, ","): // Bash expands it as a word
+		case associative:
+			add(sh.expandPair(a, literal[0].Subscript != nil))
+		case a.Subscript != nil && a.Value.Braces != nil: // Bash expands it as a word
 			if w, err := syntax.ParseWord(&sh.meter, "["+a.Subscript.Text+"]"+operatorOf(a)+a.Value.Text, syntax.AsArgument, sh.line); err == nil {
 				elements = append(elements, sh.expandElements([]*syntax.Assignment{{Value: w}}, false)...)
 			}
 		case a.Subscript != nil:
 			add(element{sh.expandText(a.Subscript), sh.expandText(a.Value), true, a.Append})
-		case associative:
-			add(element{value: sh.expandText(a.Value)})
 		default:
 			start := len(sh.words)
 			sh.expandFields(a.Value)
@@ -132,6 +133,28 @@ func (sh *Shell) expandElements(literal []*syntax.Assignment, associative bool) 
 		}
 	}
 	return elements
+}
+
+// expandPair expands an element of an associative array's literal, in which a tilde is only text. The first element
+// decides whether subscripts are keys, or keys and values take turns.
+func (sh *Shell) expandPair(a *syntax.Assignment, keyed bool) (pair element) {
+	if a.Subscript != nil {
+		pair = element{key: sh.expandText(a.Subscript), keyed: true, appending: a.Append}
+	}
+	e := sh.expander(asText)
+	if pair.keyed && !keyed {
+		e.add("[" + pair.key + "]" + operatorOf(a))
+		pair = element{}
+	}
+	for i := range a.Value.Parts {
+		if part := &a.Value.Parts[i]; part.Kind == syntax.Tilde {
+			e.add("~" + part.Name.Text)
+		} else {
+			e.part(part)
+		}
+	}
+	pair.value = e.text()
+	return pair
 }
 
 func (sh *Shell) assignElements(p place, elements []element, appending bool) bool {
@@ -172,7 +195,12 @@ func (sh *Shell) assignElements(p place, elements []element, appending bool) boo
 	next := place{name: p.name, element: true, index: v.Array.End()}
 	for _, e := range elements {
 		if sh.meter.Step(2); e.keyed {
-			next.index = absolute(sh.vars.Get(p.name), sh.mustEvaluate(e.key))
+			index := absolute(sh.vars.Get(p.name), sh.mustEvaluate(e.key))
+			if index < 0 {
+				sh.warn("[%s]=%s: bad array subscript", clip(e.key), clip(e.value))
+				continue
+			}
+			next.index = index
 		}
 		if !sh.set(next, e.value, e.appending) {
 			return false
@@ -194,7 +222,9 @@ func (sh *Shell) assignPairs(name vars.Name, elements []element) bool {
 			sh.complain("%s: %s: must use subscript when assigning associative array", name.Text, sh.singleQuote(e.value))
 			continue
 		}
-		if !sh.set(place{name: name, element: true, key: e.key}, e.value, e.appending) {
+		if e.key == "" {
+			sh.warn(`[""]=%s: bad array subscript`, clip(e.value))
+		} else if !sh.set(place{name: name, element: true, key: e.key}, e.value, e.appending) {
 			return false
 		}
 	}
@@ -203,10 +233,7 @@ func (sh *Shell) assignPairs(name vars.Name, elements []element) bool {
 
 // expandDeclaration adds an argument of declare or its kin that is an assignment, which is neither split nor globbed.
 func (sh *Shell) expandDeclaration(a *syntax.Assignment, position int, literals []arrayLiteral) []arrayLiteral {
-	associative := sh.vars.Get(a.Name).Is(vars.Associative)
-	for _, arg := range sh.words[len(sh.words)-position:][:min(position, 8)] {
-		associative = associative || strings.HasPrefix(arg, "-") && strings.Contains(arg, "A")
-	}
+	associative := (a.Value == nil || a.Subscript != nil) && sh.declaresAssociative(sh.words[len(sh.words)-position:], a.Name)
 	e := sh.expander(asText)
 	if e.add(a.Name.Text); a.Subscript != nil {
 		key := sh.expandText(a.Subscript)
@@ -223,6 +250,16 @@ func (sh *Shell) expandDeclaration(a *syntax.Assignment, position int, literals 
 	argument := e.text()
 	sh.push(argument)
 	return append(literals, arrayLiteral{argument, sh.expandElements(a.Elements, associative)})
+}
+
+// declaresAssociative reports whether a declaration command that starts with args will assign to an associative array.
+func (sh *Shell) declaresAssociative(args []string, name vars.Name) bool {
+	given := func(letter string) bool {
+		return slices.ContainsFunc(args[:min(len(args), 8)], func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.Contains(arg, letter) })
+	}
+	v, f := sh.vars.Get(name), sh.functionFrame()
+	hidden := v != nil && f != nil && v.Scope != f.scope && args[0] != "export" && args[0] != "readonly" && !given("g")
+	return given("A") || !hidden && sh.lookup(name).Is(vars.Associative)
 }
 
 // literalOf finds the array that an argument of the running declaration command stands for. It goes by the identity

@@ -179,9 +179,6 @@ func (p *piece) appendItem(text []byte, n int64) []byte {
 		if n == '\\' { // Bash removes it, and keeps the word
 			return append(text, "''"...)
 		}
-		if n == '`' {
-			text = append(text, '\\')
-		}
 		return append(text, byte(n))
 	}
 	var scratch [20]byte
@@ -207,6 +204,9 @@ func (b *braces) emit(text string) {
 	tree := budget.Meter{Budget: sh.meter.Budget}
 	defer tree.ReleaseTo(0)
 	w, err := syntax.ParseWord(&tree, text, syntax.AsWord, sh.line)
+	if before, last := strings.CutSuffix(text, "`"); err != nil && last { // from a range such as {Z..a}
+		w, err = syntax.ParseWord(&tree, before+"\\`", syntax.AsWord, sh.line)
+	}
 	if err != nil {
 		sh.abandon("%s: bad substitution", clip(text))
 	}

@@ -88,7 +88,7 @@ func (sh *Shell) printDeclarations(d *declaration, names []string) (status int) 
 		}
 	}
 	for _, name := range names {
-		if v := sh.variable(vars.NameOf(name)); v != nil {
+		if v := sh.variable(vars.NameOf(name)); v != nil && (d.command != "local" || v.Scope == d.frame.scope) {
 			sh.stdout().PutLine(sh.declaration(v))
 		} else {
 			status = sh.complain("%s: %s: not found", d.command, name)
@@ -153,6 +153,11 @@ func (sh *Shell) declareOne(d *declaration, arg string) (ok bool) {
 			sh.complain("%s: %s: nameref variable self references not allowed", d.command, o.value)
 			return false
 		}
+		// Bash takes a local reference to its own name as one to the global variable.
+		if v := sh.vars.Get(o.name); o.value == o.name.Text && (v == nil || v.Scope <= 1) {
+			sh.complain("%s: warning: %s: circular name reference", d.command, o.value)
+			return true
+		}
 	}
 	scope := sh.scope
 	switch {
@@ -176,6 +181,9 @@ func (sh *Shell) makeLocal(d *declaration, name vars.Name) {
 	v := sh.vars.Push(name, d.frame.scope)
 	if d.frame.shell == sh {
 		d.frame.locals = append(d.frame.locals, v.Name)
+		if name == nameOptind {
+			d.frame.optionOffset = sh.optionOffset
+		}
 	}
 	if outer == nil {
 		return
@@ -210,13 +218,16 @@ func (sh *Shell) declareInScope(d *declaration, o *operand) bool {
 		}
 	}
 	if !sh.setAttributes(d, p.name, add, o.assigns) {
+		if o.isLiteral && d.frame == nil { // Bash assigns an array while it expands the word
+			panic(abort{status: 1})
+		}
 		return false
 	}
 	ok := !o.assigns || sh.assignOperand(d, p, o)
 	if add&vars.ReadOnly != 0 {
 		sh.vars.Edit(p.name).Attributes |= vars.ReadOnly
 	}
-	if v := sh.vars.Get(p.name); v.Is(vars.Temporary) && (d.command == "export" || d.command == "readonly") && v.Scope == sh.scope {
+	if v := sh.vars.Get(p.name); v.Is(vars.Temporary) && add&(vars.Exported|vars.ReadOnly) != 0 && v.Scope == sh.scope {
 		text, _ := v.Text() // NAME=VALUE export NAME keeps the value
 		sh.vars.Below(p.name, v.Scope-1, func() { sh.declareOne(d, p.name.Text+"="+text) })
 	}
@@ -255,8 +266,11 @@ func (sh *Shell) setAttributes(d *declaration, name vars.Name, add vars.Attribut
 		add &^= vars.Indexed
 	}
 	remove := d.remove
-	if add&(vars.Lower|vars.Upper) != 0 {
-		remove |= (vars.Lower | vars.Upper) &^ add
+	if add&vars.Lower != 0 {
+		remove |= vars.Upper
+	}
+	if add&vars.Upper != 0 {
+		remove |= vars.Lower
 	}
 	if old != nil && old.Attributes&add == add && !old.Is(remove) {
 		return true

@@ -109,7 +109,7 @@ func (sh *Shell) failed() {
 		return
 	}
 	if sh.runTrap(trapError); sh.has(optErrexit) {
-		sh.flow = exiting
+		sh.beginExit()
 	}
 }
 

@@ -198,7 +198,7 @@ func (e *expander) addQuoted(text string) {
 		e.room(2 * len(text))
 		e.sh.scratch = glob.AppendQuoted(e.sh.scratch, text)
 	case asRegex:
-		if inBracket(e.view()) {
+		if e.sh.meter.Step(len(e.view())); inBracket(e.view()) {
 			e.add(text)
 		} else {
 			e.addEscaped(text, `\.[]()*+?{}|^$`)
@@ -212,8 +212,24 @@ func (e *expander) addQuoted(text string) {
 
 // inBracket reports whether the start of a regular expression ends within a bracket expression.
 func inBracket(pattern string) bool {
-	open := strings.LastIndexByte(pattern, '[')
-	return open >= 0 && !strings.Contains(pattern[open:], "]") && !strings.HasSuffix(pattern[:open], `\`)
+	first := -1 // of the members of the open bracket
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case first < 0 && c == '\\':
+			i++
+		case first < 0 && c == '[', i == first && c == '^':
+			first = i + 1
+		case first >= 0 && strings.HasPrefix(pattern[i:], "[:"):
+			length := strings.Index(pattern[i:], ":]")
+			if length < 0 {
+				return true
+			}
+			i += length + 1
+		case c == ']' && i > first:
+			first = -1
+		}
+	}
+	return first >= 0
 }
 
 func (e *expander) addEscaped(text, special string) {
@@ -323,7 +339,10 @@ func (e *expander) emitList(list []string, spread byte, quoted bool) {
 
 func (e *expander) parts(parts []syntax.Part) {
 	for i := range parts {
-		e.part(&parts[i])
+		begun := e.begun
+		if e.part(&parts[i]); parts[i].BesideList && e.view() == "" {
+			e.begun = begun
+		}
 	}
 }
 

@@ -52,10 +52,18 @@ func exit(sh *Shell, f *flags, args []string) int {
 		status = sh.trapStatus
 	}
 	n, ok := sh.countOperand(f.name, args, int64(status))
-	if sh.flow = exiting; !ok {
-		return 2
+	if sh.status = int(n & 0xff); !ok {
+		sh.status = 2
 	}
-	return int(n & 0xff)
+	sh.beginExit()
+	return sh.status
+}
+
+func (sh *Shell) beginExit() {
+	if sh.functionFrame() != nil {
+		sh.runExitTrap() // from here it sees the function's variables and redirections
+	}
+	sh.flow = exiting
 }
 
 func returnBuiltin(sh *Shell, f *flags, args []string) int {

@@ -215,6 +215,9 @@ func set(sh *Shell, _ *flags, args []string) (status int) {
 	if len(args) > 0 {
 		sh.setParams(args)
 	}
+	if sh.has(optNoexec) {
+		sh.flow = exiting
+	}
 	return status
 }
 

@@ -75,6 +75,10 @@ func (sh *Shell) fetch(x *syntax.Expansion, keys bool) value {
 	}
 	result := value{place: p, spread: p.spread}
 	switch {
+	case x.Length && p.element && sh.has(optNounset) && !sh.variable(p.name).IsSet():
+		panic(abort{status: sh.complain("%s: unbound variable", p.name.Text)})
+	case x.Length && absolute(sh.variable(p.name), p.index) < 0 && sh.variable(p.name).IsSet():
+		sh.abandon("%d]: bad array subscript", p.index)
 	case p.spread == 0:
 		result.text, result.set = sh.get(p)
 		return result
@@ -170,7 +174,7 @@ func (e *expander) parameter(x *syntax.Expansion, quoted bool) {
 		e.alternative(x, &v, quoted)
 		return
 	}
-	if !v.set && sh.has(optNounset) && (v.spread == 0 || x.Length && !v.positional && !sh.vars.Get(v.place.name).IsSet() && v.place.name.Text != "") {
+	if !v.set && sh.has(optNounset) && v.spread == 0 && (!x.Length || !v.place.element) {
 		name := describe(x, true)
 		if !vars.IsNameStart(name[0]) && !x.Indirect && x.Operator == "" && !x.Length {
 			name = "$" + name
@@ -285,6 +289,9 @@ func (sh *Shell) characters(text string) int {
 
 // slice is ${name:offset:length}.
 func (sh *Shell) slice(x *syntax.Expansion, v *value) {
+	if !v.set && v.spread == 0 {
+		return
+	}
 	offset, length := sh.mustCalculate(x.Operand), int64(1<<62)
 	if x.Second != nil {
 		length = sh.mustCalculate(x.Second)
@@ -306,7 +313,7 @@ func (sh *Shell) slice(x *syntax.Expansion, v *value) {
 	}
 	if length < 0 {
 		if length += size - offset; length < 0 {
-			sh.abandon("%s: substring expression < 0", x.Second.Text)
+			sh.negativeLength(x)
 		}
 	}
 	length = min(length, size-offset)
@@ -316,6 +323,10 @@ func (sh *Shell) slice(x *syntax.Expansion, v *value) {
 	}
 	v.text = v.text[bytesOf(v.text, offset):]
 	v.text = v.text[:bytesOf(v.text, length)]
+}
+
+func (sh *Shell) negativeLength(x *syntax.Expansion) {
+	panic(abort{status: sh.complain("%s: substring expression < 0", x.Second.Text), lenient: true})
 }
 
 // bytesOf is the length of the first characters of text.
@@ -331,7 +342,7 @@ func (sh *Shell) sliceList(x *syntax.Expansion, v *value, offset, length int64) 
 	list, array := v.list, sh.variable(v.place.name)
 	end := int64(len(list))
 	switch {
-	case v.positional:
+	case v.positional || array.Is(vars.Associative):
 		end++
 	case array.IsSet() && array.Array != nil:
 		list, end = array.Array.Values(), array.Array.End()
@@ -343,7 +354,7 @@ func (sh *Shell) sliceList(x *syntax.Expansion, v *value, offset, length int64) 
 		return
 	}
 	if length < 0 {
-		sh.abandon("%s: substring expression < 0", x.Second.Text)
+		sh.negativeLength(x)
 	}
 	switch {
 	case v.positional && offset == 0:

@@ -108,6 +108,8 @@ type globber struct {
 	files   *files.Files
 	options glob.Options
 	found   []string
+	matched bool // an earlier component was a pattern
+	last    bool // nothing but a slash follows this one
 }
 
 // glob returns the paths that match a pattern, in order.
@@ -127,11 +129,14 @@ func (sh *Shell) glob(pattern string) []string {
 		for component == "**" && (pattern == "**" || strings.HasPrefix(pattern, "**/")) && sh.has(optGlobstar) {
 			component, pattern, more = strings.Cut(pattern, "/")
 		}
-		g.found = nil
+		if more && (len(component)-len(strings.TrimRight(component, `\`)))%2 == 1 { // an escaped slash still divides
+			component = component[:len(component)-1]
+		}
+		g.found, g.last = nil, pattern == ""
 		for _, dir := range paths {
 			g.step(dir, component, more)
 		}
-		paths = g.found
+		paths, g.matched = g.found, g.matched || glob.HasMeta(component, g.options)
 	}
 	sh.meter.Step(32 * len(paths))
 	slices.Sort(paths)
@@ -200,12 +205,14 @@ func (g *globber) descend(dir string, more bool) {
 		switch {
 		case e.Err != nil:
 		case e.Depth == 0:
-			if more || dir != "" {
+			if !more && g.matched {
+				g.add(strings.TrimSuffix(dir, "/"), false)
+			} else if more || dir != "" {
 				g.add(dir, false)
 			}
 		case e.Name[0] == '.' && g.options&glob.Period != 0:
 			return files.Prune
-		case !more || e.IsDir():
+		case !more || e.IsDir() || g.last && g.leadsToDir(e.Path(), &e.Info):
 			g.add(dir+e.Path()[len(dir)+len("./"):], more)
 		}
 		return files.Continue

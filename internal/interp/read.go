@@ -229,7 +229,8 @@ func (sh *Shell) assignRecord(f *flags, names []string, r *record) bool {
 		if !vars.IsName(f.value('a')) {
 			return sh.complain("read: `%s': not a valid identifier", f.value('a')) == 0
 		}
-		return sh.setList(vars.NameOf(f.value('a')), fields)
+		name := vars.NameOf(f.value('a'))
+		return sh.holdsList(f.name, name) && sh.setList(name, fields)
 	}
 	for _, name := range names[:len(names)-1] {
 		if !sh.setNamed(name, c.next()) {
@@ -237,6 +238,11 @@ func (sh *Shell) assignRecord(f *flags, names []string, r *record) bool {
 		}
 	}
 	return sh.setNamed(names[len(names)-1], c.last())
+}
+
+// holdsList reports whether a variable can become an indexed array, and complains if not.
+func (sh *Shell) holdsList(command string, name vars.Name) bool {
+	return !sh.lookup(name).Is(vars.Associative) || sh.complain("%s: %s: not an indexed array", command, name.Text) == 0
 }
 
 func mapfile(sh *Shell, f *flags, args []string) int {
@@ -256,10 +262,7 @@ func mapfile(sh *Shell, f *flags, args []string) int {
 		return sh.complain("%s: `%s': not a valid identifier", f.name, name)
 	}
 	p := sh.placeOf(vars.NameOf(name))
-	if sh.vars.Get(p.name).Is(vars.Associative) {
-		return sh.complain("%s: %s: not an indexed array", f.name, name)
-	}
-	if !f.has('O') && !sh.setList(p.name, nil) {
+	if !sh.holdsList(f.name, p.name) || !f.has('O') && !sh.setList(p.name, nil) {
 		return 1
 	}
 	p.element, p.index = true, origin
@@ -287,7 +290,7 @@ func mapfile(sh *Shell, f *flags, args []string) int {
 		p.index++
 	}
 	if err := in.Err(); err != nil {
-		return sh.complain("%s: read error: %v", f.name, err)
+		sh.notice(f.name + ": read error: " + err.Error()) // which Bash takes for the end
 	}
 	return 0
 }

@@ -112,7 +112,7 @@ func (r *Run) Execute(state *State, p *Program) (status int) {
 		p.Spare.shells.put(sh)
 	}()
 	r.start(sh, state, p)
-	sh.guard(func() { sh.runScript(sh.parse(p.Source, p.File, 1, &r.spare.arena)) })
+	sh.guard(func() { sh.runScript(sh.parse(p.Source, p.File, 1, &r.spare.arena), true) })
 	sh.runExitTrap()
 	status = sh.status
 	sh.closeDescriptors()

@@ -84,7 +84,7 @@ func (sh *Shell) newProcess() *Shell {
 	functions := child.tables.functions
 	child.inherited = inherited{
 		run: sh.run, options: defaultOptions, std: sh.std, extra: sh.extra, dir: sh.dir, logicalDir: sh.logicalDir, umask: sh.umask, span: sh.span,
-		depth: sh.depth, mainPID: child.pid, name: "bash",
+		depth: sh.depth, mainPID: child.pid, name: "bash", scope: 1,
 	}
 	child.vars.Restart(bareVariables())
 	child.importEnvironment(environ)
@@ -173,7 +173,7 @@ func (sh *Shell) start(name string, args []string) (status int) {
 		sh.name, sh.file, args = args[0], args[0], args[1:]
 	}
 	sh.params = args
-	sh.runText(text, sh.file, 1)
+	sh.runScript(sh.parse(text, sh.file, 1, nil), true)
 	return sh.status
 }
 

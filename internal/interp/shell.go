@@ -39,6 +39,7 @@ type private struct {
 	soleDepth   int    // not 0 if the shell only runs one simple command, which in Bash would take over its process
 	successor   *Shell // the bash that has done so
 	killed      bool
+	exited      bool // its EXIT trap has begun
 	outlived    bool // a job that refers to it may run on after it has ended
 	substituted bool // a command substitution has run in this command
 	trapping    trapSet
@@ -182,6 +183,10 @@ func (sh *Shell) end() {
 type abort struct {
 	status int
 	fatal  bool
+	// lenient marks an error in arithmetic, which set -e does not see.
+	lenient bool
+	// outermost marks one that passes through eval and source. To Bash, all of a script given with -c is then one line.
+	outermost bool
 }
 
 // guard runs body, and makes an abort or a signal the shell's status.
@@ -254,6 +259,13 @@ func (sh *Shell) refuse(name, what, instead string) int {
 // abandon prints an error and gives up the rest of the line.
 func (sh *Shell) abandon(format string, args ...any) {
 	panic(abort{status: sh.complain(format, args...)})
+}
+
+// warn prints an error that only set -e makes more of.
+func (sh *Shell) warn(format string, args ...any) {
+	if sh.complain(format, args...); sh.has(optErrexit) {
+		panic(abort{status: 1})
+	}
 }
 
 // fatal prints an error and ends the shell.

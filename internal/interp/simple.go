@@ -130,7 +130,7 @@ func (sh *Shell) assignTemporary(a *syntax.Assignment) (vars.Name, bool) {
 	name := sh.placeOf(a.Name).name
 	old := sh.vars.Get(name)
 	if old.Is(vars.ReadOnly) {
-		sh.complain("%s: readonly variable", name.Text)
+		sh.warn("%s: readonly variable", name.Text)
 		return name, false
 	}
 	if a.Append {
@@ -199,6 +199,8 @@ type frame struct {
 	options   option // to restore, if saved
 	setParams bool   // the file has done so, and they outlast it
 	saved     bool
+	// optionOffset is the caller's place within a word of options, which a local OPTIND keeps for it.
+	optionOffset int
 }
 
 // functionFrame is the innermost call of a function, or nil.
@@ -222,6 +224,9 @@ func (sh *Shell) call(f *function, args []string) int {
 		sh.meter.Drop(sh.heldParams)
 		sh.frame, sh.file, sh.params, sh.heldParams, sh.loops = call.parent, call.file, params, heldParams, loops
 		sh.line, sh.scope, sh.depth = call.line, call.scope-1, sh.depth-1
+		if call.optionOffset != 0 {
+			sh.optionOffset = call.optionOffset
+		}
 		if call.saved {
 			sh.options = sh.options&^setOptions | call.options&setOptions
 		}

@@ -11,11 +11,11 @@ import (
 // runText parses and runs a whole text, one level of recursion being the caller's to charge.
 func (sh *Shell) runText(source, origin string, line int) {
 	defer sh.meter.ReleaseTo(sh.meter.Held())
-	sh.runScript(sh.parse(source, origin, line, nil))
+	sh.runScript(sh.parse(source, origin, line, nil), false)
 }
 
-// runScript runs what parse returned.
-func (sh *Shell) runScript(script *syntax.Script) {
+// runScript runs what parse returned. The main script is the one that the shell was started for.
+func (sh *Shell) runScript(script *syntax.Script, main bool) {
 	if script == nil {
 		sh.status = 2
 		return
@@ -30,7 +30,7 @@ func (sh *Shell) runScript(script *syntax.Script) {
 		if sh.has(optVerbose) {
 			sh.stderr().PutLine(strings.TrimSuffix(line.Text, "\n"))
 		}
-		sh.runLine(line.Command)
+		sh.runLine(line.Command, main && !sh.has(optInline))
 	}
 }
 
@@ -63,7 +63,7 @@ func (sh *Shell) parse(source, origin string, line int, arena *syntax.Arena) *sy
 }
 
 // runLine runs a complete command, which is as far as an abort that is not fatal reaches.
-func (sh *Shell) runLine(c syntax.Command) {
+func (sh *Shell) runLine(c syntax.Command, outermost bool) {
 	conditions, loops, words, scratch, holes := sh.conditions, sh.loops, len(sh.words), len(sh.scratch), len(sh.holes)
 	held, processes := sh.meter.Held(), len(sh.processes)
 	finished := false
@@ -73,13 +73,13 @@ func (sh *Shell) runLine(c syntax.Command) {
 		}
 		recovered := recover()
 		failure, ok := recovered.(abort)
-		if !ok || failure.fatal {
+		if !ok || failure.fatal || failure.outermost && !outermost || sh.subshells > 0 {
 			panic(recovered)
 		}
 		sh.conditions, sh.loops, sh.status, sh.arithmeticError = conditions, loops, failure.status, ""
 		sh.words, sh.scratch, sh.holes = sh.words[:words], sh.scratch[:scratch], sh.holes[:holes]
 		sh.meter.ReleaseTo(held)
-		if sh.closeProcesses(processes); sh.has(optErrexit) && conditions == 0 {
+		if sh.closeProcesses(processes); sh.has(optErrexit) && conditions == 0 && !failure.lenient {
 			sh.flow = exiting
 		}
 	}()

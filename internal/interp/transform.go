@@ -31,6 +31,9 @@ func (sh *Shell) transform(x *syntax.Expansion, v *value) {
 	if !v.set {
 		return
 	}
+	if x.Operator == syntax.UnknownTransformation {
+		sh.fatal("${%s@%s}: bad substitution", describe(x, true), x.Operand.Text)
+	}
 	if x.Operand != nil {
 		subject := v.text
 		if v.spread != 0 {
@@ -201,6 +204,8 @@ func (sh *Shell) describeValue(operator byte, v *value) {
 	letters := attributeLetters(variable)
 	isArray := v.spread != 0 && variable.Is(vars.Indexed|vars.Associative)
 	switch {
+	case operator == 'a' && variable != nil && !variable.IsSet():
+		v.text, v.spread = letters, 0
 	case operator == 'a':
 		v.text, v.list = letters, sh.mapEach(v.list, func(string) string { return letters })
 	case operator == 'A' && v.positional:

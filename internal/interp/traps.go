@@ -109,8 +109,8 @@ func (sh *Shell) runTrap(condition int) {
 }
 
 func (sh *Shell) runExitTrap() {
-	if _, active := sh.activeTrap(trapExit); active {
-		sh.flow = flowing
+	if _, active := sh.activeTrap(trapExit); active && !sh.exited {
+		sh.flow, sh.exited = flowing, true
 		sh.guard(func() { sh.runTrap(trapExit) })
 	}
 }

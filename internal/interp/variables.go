@@ -106,8 +106,10 @@ func (sh *Shell) elementOf(name vars.Name, subscript *syntax.Word) place {
 		return place{name: name, element: true, key: sh.expandText(subscript)}
 	case subscript.Text == "":
 		sh.abandon("%s[]: bad array subscript", name.Text)
+	case subscript.Constant && subscript.Text[0] == '\'': // arithmetic knows only double quotes
+		return sh.elementAt(name, subscript.Text)
 	}
-	return place{name: name, element: true, index: sh.mustCalculate(subscript)}
+	return place{name: name, element: true, index: sh.checked(sh.calculate(subscript, false), true)}
 }
 
 // lookup returns the variable that a name leads to, or nil. It must not be changed.
@@ -162,7 +164,7 @@ func (sh *Shell) get(p place) (string, bool) {
 			return v.Map.Get(p.key)
 		}
 	case index < 0:
-		sh.complain("%s: bad array subscript", p.name.Text)
+		sh.warn("%s: bad array subscript", p.name.Text)
 	case v != nil && v.Array != nil:
 		return v.Array.Get(index)
 	case index == 0:
@@ -305,6 +307,9 @@ func (sh *Shell) setElement(p place, value string, appending bool) bool {
 		p.element, p.key = true, "0"
 	}
 	index := absolute(v, p.index)
+	if index == -1 && v.IsScalar() {
+		index, p.index = 0, 0
+	}
 	if associative := v.Is(vars.Associative); associative && p.key == "" || !associative && (index < 0 || p.spread != 0) {
 		if p.key == "" && !associative {
 			p.key = strconv.FormatInt(p.index, 10)

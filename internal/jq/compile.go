@@ -383,6 +383,15 @@ func (c *compiler) text(s *gojq.String, format string, at context) *node {
 	return c.combine(parts, c.interpolate)
 }
 
+// key compiles the expression of a key in an object or a pattern.
+func (c *compiler) key(q *gojq.Query, at context) *node {
+	key := c.query(q, at)
+	if key.isConstant && key.constant().Kind() != jsonvalue.String {
+		panic(abort{&CompileError{c.badKey(key.constant()).Error()}})
+	}
+	return key
+}
+
 func (c *compiler) object(members []*gojq.ObjectKeyVal, at context) *node {
 	var pairs []*node
 	for _, member := range members {
@@ -390,9 +399,7 @@ func (c *compiler) object(members []*gojq.ObjectKeyVal, at context) *node {
 		var key, val *node
 		switch name, isVariable := strings.CutPrefix(member.Key, "$"); {
 		case member.KeyQuery != nil:
-			if key = c.query(member.KeyQuery, at); key.isConstant && key.constant().Kind() != jsonvalue.String {
-				panic(abort{&CompileError{c.badKey(key.constant()).Error()}})
-			}
+			key = c.key(member.KeyQuery, at)
 		case member.KeyString != nil:
 			key = c.text(member.KeyString, "", at)
 		case isVariable && member.Val != nil:

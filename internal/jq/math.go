@@ -49,7 +49,7 @@ func (t table) addMath() {
 	for name, function := range map[string]func(float64) float64{
 		"floor": math.Floor, "ceil": math.Ceil, "round": math.Round, "trunc": math.Trunc, "fabs": math.Abs,
 		"rint": math.RoundToEven, "nearbyint": math.RoundToEven, "sqrt": math.Sqrt, "cbrt": math.Cbrt,
-		"exp": cmath.Exp, "exp2": math.Exp2, "exp10": func(x float64) float64 { return cmath.Pow(10, x) }, "expm1": math.Expm1,
+		"exp": cmath.Exp, "exp2": func(x float64) float64 { return cmath.Pow(2, x) }, "exp10": func(x float64) float64 { return cmath.Pow(10, x) }, "expm1": math.Expm1,
 		"log": cmath.Log, "log2": cmath.Log2, "log10": cmath.Log10, "log1p": math.Log1p, "logb": math.Logb,
 		"sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos, "atan": math.Atan,
 		"sinh": math.Sinh, "cosh": math.Cosh, "tanh": math.Tanh, "asinh": math.Asinh, "acosh": math.Acosh, "atanh": math.Atanh,

@@ -60,13 +60,13 @@ func (m *machine) pattern(in, source, flags value) (*pattern, error) {
 }
 
 func (m *machine) compilePattern(source, flags string) (*pattern, error) {
-	if strings.Trim(flags, "gixnspl") != "" {
+	if strings.Trim(flags, "gixnsplm") != "" {
 		return nil, m.failf("%s is not a valid modifier string", flags)
 	}
 	has := func(flag string) bool { return strings.Contains(flags, flag) }
 	meter := m.Heap.Meter
 	re, err := regex.Compile(meter, source, regex.Options{
-		Dialect: regex.Oniguruma, IgnoreCase: has("i"), FreeSpacing: has("x"), DotAll: has("p"), Longest: has("l"),
+		Dialect: regex.Oniguruma, IgnoreCase: has("i"), FreeSpacing: has("x"), DotAll: has("p") || has("m"), Longest: has("l"),
 	})
 	if fault, ok := errors.AsType[*regex.Error](err); ok && fault.Unsupported {
 		return nil, command.Unsupported(fault.Message, "")

@@ -213,7 +213,7 @@ func (p *patternCompiler) pattern(pattern *gojq.Pattern) (all matcher) {
 		key, inner := constant(jsonvalue.Text(name)), matcher(nil)
 		switch {
 		case member.KeyQuery != nil:
-			key = p.query(member.KeyQuery, p.at)
+			key = p.key(member.KeyQuery, p.at)
 		case member.KeyString != nil:
 			key = p.text(member.KeyString, "", p.at)
 		case isVariable:

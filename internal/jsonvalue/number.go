@@ -52,7 +52,7 @@ func (h *Heap) Negate(v Value) Value {
 		return Float(0 - v.Float())
 	case text[0] == '-':
 		return literal(text[1:])
-	case strings.Trim(text, "0.") == "":
+	case strings.HasPrefix(strings.TrimLeft(text, "0.")+"E", "E"): // zero
 		return v
 	}
 	return literal(h.Concat("-", text).bytes())

@@ -64,6 +64,9 @@ func AppendEscape(dst []byte, text string, dialect Dialect) (result []byte, leng
 	case '0' <= c && c <= '7' && dialect != Echo:
 		value, count := digits(text[1:], 8, 3)
 		return append(dst, byte(value)), 1 + count
+	case dialect == ANSI && strings.HasPrefix(text[1:], "x{"):
+		value, count := digits(text[3:], 16, len(text))
+		return append(dst, byte(value)), len(text) - len(strings.TrimPrefix(text[3+count:], "}"))
 	case c == 'x':
 		if value, count := digits(text[2:], 16, 2); count > 0 {
 			return append(dst, byte(value)), 2 + count

@@ -112,6 +112,7 @@ func (e *editor) openInput() {
 	if e.Separate {
 		e.line, e.hold.text = 0, e.hold.text[:0]
 		e.resetRanges()
+		e.rewindLineSources()
 	}
 	if e.InPlace {
 		e.startEdit()
@@ -225,6 +226,16 @@ func (e *editor) lineSource(name string) *command.Reader {
 		e.lineSources[name] = r
 	}
 	return e.lineSources[name]
+}
+
+// rewindLineSources makes R start each of its files again.
+func (e *editor) rewindLineSources() {
+	for name, r := range e.lineSources {
+		if r != e.c.Stdin {
+			r.Close()
+			delete(e.lineSources, name)
+		}
+	}
 }
 
 // copyFile is r, for which a file that cannot be opened is empty.

@@ -225,10 +225,8 @@ func (p *parser) parseInstruction() {
 			in.number = int(min(p.number(), 1<<30))
 		}
 		p.endCommand()
-	case 'r':
+	case 'r', 'R':
 		in.text = p.fileName()
-	case 'R':
-		in.lines = p.lineSource(p.fileName())
 	case 'w', 'W':
 		in.file = p.outputFile()
 	case 's':

@@ -346,7 +346,7 @@ func (e *editor) flushAppends() {
 		case 'r':
 			e.copyFile(in.text)
 		default:
-			if line := in.lines.Line(e.delimiter); line != nil {
+			if line := e.lineSource(in.text).Line(e.delimiter); line != nil {
 				e.out.endLine(e.delimiter)
 				e.out.Put(line)
 			}

@@ -84,7 +84,6 @@ type instruction struct {
 	number int
 	text   string // of a, i and c, with its newline; a label; a file to read
 	file   *output
-	lines  *command.Reader // for R
 
 	substitution *substitution
 	translation  *translation

@@ -125,8 +125,9 @@ func (p *parser) operands(e *Expansion, c context) *Expansion {
 	pattern := context{operand: true, tilde: true, closer: '}'}
 	switch e.Operator {
 	case "@":
-		if strings.IndexByte("QEPAKakuUL", p.peek(0)) < 0 {
-			return nil
+		if strings.IndexByte("QEPAKakuUL", p.peek(0)) < 0 || p.peek(1) != '}' {
+			e.Operand = p.scan(pattern)
+			return e
 		}
 		e.Operator = p.source[p.pos-1 : p.pos+1]
 		p.pos++

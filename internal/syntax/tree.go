@@ -240,10 +240,12 @@ type Part struct {
 	Quoted bool
 	// InSubscript marks an expansion between brackets in arithmetic, whose value is a key and not an operand.
 	InSubscript bool
-	Name        vars.Name // for a Literal, Tilde or BadSubstitution, only its Text
-	Parameter   *Expansion
-	Word        *Word
-	Body        Command // nil if empty
+	// BesideList marks an expansion that shares its double quotes with "$@", and so makes no field if it is empty.
+	BesideList bool
+	Name       vars.Name // for a Literal, Tilde or BadSubstitution, only its Text
+	Parameter  *Expansion
+	Word       *Word
+	Body       Command // nil if empty
 }
 
 // Expansion is ${…}, or a special parameter.
@@ -256,6 +258,9 @@ type Expansion struct {
 	Operator         string
 	Operand, Second  *Word // Second is a replacement or a length, and may be nil
 }
+
+// UnknownTransformation is the operator of ${name@WORD} with a word that means nothing: an error if the name is set.
+const UnknownTransformation = "@"
 
 // Spread returns '@' or '*' if the word, a subscript, is just that, and otherwise 0.
 func (w *Word) Spread() byte {

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/whelk-sh/whelk/internal/glob"
@@ -250,14 +251,26 @@ func (p *parser) quoting(b *builder, c context) {
 		if p.peek(0) == '"' {
 			p.literal(b, "", true)
 		}
+		first := len(b.Parts)
 		if p.parts(b, context{quoted: true, closer: '"', escapesAll: c.operand && c.quoted}); !p.accept(`"`) {
 			p.unclosed(`"`, start)
+		}
+		if quoted := b.Parts[first:]; len(quoted) > 1 && slices.ContainsFunc(quoted, isList) {
+			for i := range quoted {
+				quoted[i].BesideList = !isList(quoted[i])
+			}
 		}
 	case '`':
 		p.backquotes(b, c, start)
 	default:
 		p.dollar(b, c, start)
 	}
+}
+
+// isList reports whether a part gives a field for each element.
+func isList(part Part) bool {
+	x := part.Parameter
+	return x != nil && !x.Length && (x.Name.Text == "@" || len(x.Subscripts) == 1 && x.Subscripts[0].Text == "@")
 }
 
 func (p *parser) dollar(b *builder, c context, start int) {
