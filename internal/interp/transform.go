@@ -98,7 +98,8 @@ func (sh *Shell) applyEdit(ed *edit, text string) string {
 }
 
 func (sh *Shell) substitutePattern(ed *edit, text string) string {
-	e := sh.expander(asText)
+	e, plain := sh.expander(asText), !strings.ContainsAny(ed.replacement, `\&`)
+	sh.meter.Scan(len(ed.replacement))
 	for more := true; more; more = ed.operator == "//" && text != "" {
 		start, end := 0, len(text)
 		switch {
@@ -116,8 +117,11 @@ func (sh *Shell) substitutePattern(ed *edit, text string) string {
 		if start < 0 || end < 0 {
 			break
 		}
-		e.add(text[:start])
-		e.addReplacement(ed.replacement, text[start:end])
+		if e.add(text[:start]); plain {
+			e.add(ed.replacement)
+		} else {
+			e.addReplacement(ed.replacement, text[start:end])
+		}
 		if text = text[end:]; end == start {
 			_, size := utf8.DecodeRuneInString(text)
 			e.add(text[:size])

@@ -71,6 +71,8 @@ type program struct {
 	// afterRun holds the bytes that can follow that run, if checksAfterRun is set.
 	afterRun       byteSet
 	checksAfterRun bool
+	// lone is the set that is all of the pattern, as one character or, with leadingRun, as many as there are.
+	lone *charSet
 
 	newline, upper bool
 	warnings       []string
@@ -313,6 +315,9 @@ func (c *compiler) inspectStart() {
 			pc++
 		}
 		c.afterRun, c.checksAfterRun = c.followers(pc)
+	}
+	if c.code[0].op == opSet && (len(c.code) == 2 || len(c.code) == 3 && c.leadingRun != nil) {
+		c.lone = c.code[0].set
 	}
 }
 

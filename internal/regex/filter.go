@@ -21,6 +21,7 @@ type filter struct {
 	clauses []clause
 	needles []needle
 	words   *dictionary // takes the place of needles
+	run     setRun      // goes before the needles in a search of lines, until it is given up
 	// exact says that the needles are all that the pattern matches.
 	exact     bool
 	minLength int
@@ -43,6 +44,9 @@ func (re *Regexp) filtered(m *budget.Meter) *filter {
 		f := &filter{clauses: a.keep(clauses, all), minLength: re.root.minBytes()}
 		f.exact = len(f.clauses) > 0 && all != nil && !re.asserts && !re.approximate && !re.keeps
 		f.words, f.exact = re.words, f.exact || re.root.kind == wordsNode
+		if run := longestRun(re.root); run.length >= shortestRun && !f.exact && f.words == nil && (len(f.clauses) == 0 || len(f.clauses[0][0].text) == 1) {
+			f.run = run
+		}
 		f.choose(0)
 		re.filter = f
 	}
@@ -66,7 +70,11 @@ func (f *filter) missed(skipped, wasted int) {
 	if f.misses++; f.misses < 64 || f.exact {
 		return
 	}
-	if last := f.current == len(f.clauses)-1; f.wasted > f.skipped && (!last || f.wasted > 2*f.skipped) {
+	switch last := f.current == len(f.clauses)-1; {
+	case f.wasted <= f.skipped:
+	case f.run.length > 0:
+		f.run.length = 0
+	case !last || f.wasted > 2*f.skipped:
 		f.choose(f.current + 1)
 	}
 	f.skipped, f.wasted, f.misses = 0, 0, 0

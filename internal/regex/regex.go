@@ -193,15 +193,44 @@ func (re *Regexp) mayMatch(m *budget.Meter, text []byte, from int) bool {
 
 // Find returns the first match that starts at or after from, or -1, -1. Anchors and word boundaries see all of text.
 func (re *Regexp) Find(m *budget.Meter, text []byte, from int) (start, end int) {
+	if re.lone != nil && from <= len(text) {
+		if start, end = re.findLone(m, text, from); start != end || start < 0 {
+			return start, end
+		}
+		from = start
+	}
 	if !re.find(m, text, from) {
 		return -1, -1
 	}
 	return re.matcher.best[0], re.matcher.best[1]
 }
 
+// findLone is Find for a lone set. Where a longer character would decide, it returns an empty span to go on from.
+func (re *Regexp) findLone(m *budget.Meter, text []byte, from int) (start, end int) {
+	for start = from; start < len(text) && !re.leads.has(text[start]); {
+		start++
+	}
+	for end = start; end < len(text) && re.lone.narrow.has(text[end]); {
+		if end++; re.leadingRun == nil {
+			break
+		}
+	}
+	switch m.Step(1 + (end-from)>>3); {
+	case start == len(text):
+		return -1, -1
+	case re.leadingRun != nil && end < len(text) && re.leads.has(text[end]):
+		return start, start
+	}
+	return start, end
+}
+
 // Submatch is Find that fills spans, as far as they go, with the start and end of the match and then of each group.
 // A group that took no part has -1, -1.
 func (re *Regexp) Submatch(m *budget.Meter, text []byte, from int, spans []int) bool {
+	if len(spans) == 2 {
+		spans[0], spans[1] = re.Find(m, text, from)
+		return spans[0] >= 0
+	}
 	if !re.find(m, text, from) {
 		return false
 	}
@@ -242,6 +271,8 @@ func (re *Regexp) FindLine(m *budget.Meter, block []byte, from int, terminator b
 		switch {
 		case !warm:
 			at = from
+		case re.filter.run.length > 0:
+			at = re.filter.run.index(m, block, from)
 		case re.filter.useful():
 			at, certain = re.filter.index(m, block, from), re.filter.exact
 		case re.filter.minLength >= longLine:

@@ -31,7 +31,7 @@ func randomPattern(r *rand.Rand, depth int, perl bool) string {
 			pattern.WriteString(pick("a", "b", "c", "ab", "abc", "B", " ", "é", ".", "[ab]", "[^a]", "[a-cé]",
 				"(a|ab|b|ba|abc|c|cc|é|bab)", "(ab|a.|ab*c|éa|è|aa|b(c)|ac|abb|abc|aba|a|[bc]a|c)"))
 		}
-		if repeat := pick("", "", "", "", "*", "+", "?", "{2}", "{1,3}"); repeat != "" {
+		if repeat := pick("", "", "", "", "*", "+", "?", "{2}", "{1,3}", "{3,}"); repeat != "" {
 			if pattern.WriteString(repeat); perl && r.IntN(3) == 0 {
 				pattern.WriteByte('?')
 			}
