@@ -33,7 +33,7 @@ type record struct {
 }
 
 func raw(id string, invoke func(context.Context, json.RawMessage) (json.RawMessage, error)) capability.Capability {
-	return capability.Capability{Description: capability.Description{ID: id}, Invoke: invoke}
+	return capability.Capability{ID: id, Invoke: invoke}
 }
 
 func mirror(_ context.Context, in json.RawMessage) (json.RawMessage, error) { return in, nil }

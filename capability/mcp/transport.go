@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -84,9 +85,7 @@ type sender struct {
 func (s *sender) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme == s.endpoint.Scheme && request.URL.Host == s.endpoint.Host {
 		request = request.Clone(request.Context())
-		for name, values := range s.header {
-			request.Header[name] = values
-		}
+		maps.Copy(request.Header, s.header)
 	}
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if wire, ok := request.Context().Value(tapKey{}).(*tap); ok && err == nil {

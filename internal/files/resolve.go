@@ -2,6 +2,7 @@ package files
 
 import (
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/whelk-sh/whelk/internal/stream"
@@ -255,8 +256,8 @@ func (f *Files) untrack(c closer) {
 
 // without removes an element, looking from the end, where the latest is.
 func without[T comparable](list []T, element T) []T {
-	for i := len(list) - 1; i >= 0; i-- {
-		if list[i] == element {
+	for i, l := range slices.Backward(list) {
+		if l == element {
 			var zero T
 			copy(list[i:], list[i+1:])
 			list[len(list)-1] = zero

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/whelk-sh/whelk/command"
-	"github.com/whelk-sh/whelk/internal/budget"
 	"github.com/whelk-sh/whelk/internal/sched"
 	"github.com/whelk-sh/whelk/vfs"
 )
@@ -255,7 +254,7 @@ func (sh *Shell) runCommand(t *target, args []string) (status int) {
 	r := sh.run
 	call := r.spare.calls.take()
 	*call = command.Call{
-		Meter: budget.Meter{Budget: &r.Budget}, Name: t.name, Args: args[1:], Shell: (*host)(sh),
+		Budget: &r.Budget, Name: t.name, Args: args[1:], Shell: (*host)(sh),
 		Stdin: sh.stdin(), Stdout: sh.stdout(), Stderr: sh.stderr(), Files: r.View.At(sh.dir, sh.umask, (*host)(sh)),
 	}
 	defer func() {

@@ -72,7 +72,7 @@ func attempt(work func()) (err error) {
 
 // Compile prepares a program. A failure is a [*CompileError] or a refusal from package command.
 func Compile(text string, config Config) (*Program, error) {
-	program := &Program{machine: machine{Config: config, Budget: config.Heap.Meter.Budget}}
+	program := &Program{Config: config, Budget: config.Heap.Meter.Budget}
 	c := &compiler{machine: &program.machine}
 	return program, attempt(func() { program.root = c.program(text) })
 }

@@ -1,5 +1,7 @@
 package jq
 
+import "slices"
+
 import "github.com/whelk-sh/whelk/internal/jsonvalue"
 
 func (m *machine) pipe(left, right *node) *node {
@@ -202,8 +204,8 @@ func (m *machine) interpolate(_ value, parts []value) (value, error) {
 		size += max(len(part.Text()), 8)
 	}
 	text := m.Heap.Grow(nil, size)
-	for i := len(parts) - 1; i >= 0; i-- {
-		text = m.appendBare(text, parts[i])
+	for _, part := range slices.Backward(parts) {
+		text = m.appendBare(text, part)
 	}
 	return m.Heap.Finish(text), nil
 }

@@ -27,7 +27,7 @@ func FuzzScript(f *testing.F) {
 	f.Fuzz(func(t *testing.T, script string) {
 		m := budget.NewMeter(context.Background(), budget.Limits{Steps: 1e5})
 		c := &command.Call{Meter: *m, Stdin: stream.FromBytes(m.Budget, []byte("aa\nb\n\nc\nd\né"))}
-		e := editor{c: c, Options: Options{Sandbox: true}, delimiter: '\n', stdout: output{Writer: stream.Direct(m.Budget, stream.Discard)}}
+		e := editor{c: c, Sandbox: true, delimiter: '\n', stdout: output{Writer: stream.Direct(m.Budget, stream.Discard)}}
 		untilLimit(func() {
 			if err := e.parse([]Source{{Text: script}}); err == nil {
 				_ = e.run(nil)

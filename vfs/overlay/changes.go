@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/whelk-sh/whelk/vfs"
@@ -236,8 +237,8 @@ func (t *tx) write(ctx context.Context, out vfs.Tx, changes []Change) error {
 		}
 	}
 	// A directory gets its mode last, since that may forbid writing in it.
-	for i := len(changes) - 1; i >= 0; i-- {
-		if c := changes[i]; c.After != nil && c.After.IsDir() {
+	for _, c := range slices.Backward(changes) {
+		if c.After != nil && c.After.IsDir() {
 			if err := out.Chmod(ctx, c.Path, c.After.Mode); err != nil {
 				return fmt.Errorf("%s: %w", c.Path[1:], err)
 			}

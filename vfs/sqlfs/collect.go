@@ -91,7 +91,7 @@ func (s *Store) sweep(ctx context.Context, row *workspaceRow, patience time.Dura
 	if err != nil {
 		return err
 	}
-	m := marker{objects: objects{Store: s, lineage: row.lineage()}, unmarked: unmarked}
+	m := marker{Store: s, lineage: row.lineage(), unmarked: unmarked}
 	for _, encoded := range append(trees, row.tree) {
 		version, err := decodeTree(encoded)
 		if err != nil {

@@ -218,7 +218,7 @@ func (t *tx) Draft(context.Context, string) (vfs.Draft, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.openFiles++
-	return &draft{file: file{tx: t, entry: entry{body: new(body)}}}, nil
+	return &draft{tx: t, body: new(body)}, nil
 }
 
 func (d *draft) Append(ctx context.Context, p []byte) error {

@@ -66,7 +66,7 @@ func (s *Store) expire(ctx context.Context, name string, cutoff int64) (deleted 
 	if held, err := s.backend.Held(ctx, name, 0); held || err != nil {
 		return false, err
 	}
-	t := &tx{objects: objects{Store: s}, name: name}
+	t := &tx{Store: s, name: name}
 	t.current.Store(true)
 	defer t.release(ctx)
 	if err := t.write(ctx); errors.Is(err, ErrFenced) {

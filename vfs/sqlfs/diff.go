@@ -23,7 +23,7 @@ func (w *Workspace) Diff(ctx context.Context, snapshot string, visit func(c Chan
 		if err != nil {
 			return err
 		}
-		old := &tx{objects: objects{Store: t.Store, lineage: t.lineage}, tree: version}
+		old := &tx{Store: t.Store, lineage: t.lineage, tree: version}
 		old.current.Store(true)
 		d := differ{before: old, after: t, visit: func(c Change) error { return visit(c, &view{tx: old}, &view{tx: t}) }}
 		d.skips = version.linked.ref == t.linked.ref

@@ -62,7 +62,7 @@ func (c cli) kills(t *testing.T) {
 		} else if killed, span = killed+1, span+span/100; process.ProcessState.Exited() {
 			t.Fatalf("round %d: %v", round, process.ProcessState)
 		}
-		for _, line := range strings.Fields(out.String()) {
+		for line := range strings.FieldsSeq(out.String()) {
 			acknowledged, _ = strconv.Atoi(line)
 		}
 		output, err := exec.Command(string(c), "--db", db, "-c", check).CombinedOutput()

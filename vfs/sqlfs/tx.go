@@ -63,7 +63,7 @@ func (w *Workspace) begin(ctx context.Context, quota *vfs.Quota) (*tx, error) {
 	if err := checkName("workspace", w.name); err != nil {
 		return nil, err
 	}
-	t := &tx{objects: objects{Store: w.store}, name: w.name, quota: quota}
+	t := &tx{Store: w.store, name: w.name, quota: quota}
 	if err := t.read(ctx); err != nil {
 		t.release(ctx)
 		return nil, err

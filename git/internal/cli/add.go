@@ -46,7 +46,7 @@ func (g *git) add() {
 		if strings.HasSuffix(name, "/") {
 			fail.Refuse("adding the embedded repository '"+name+"' as a submodule", "")
 		}
-		e := repo.Staged{Entry: object.Entry{Path: name}}
+		e := repo.Staged{Path: name}
 		switch {
 		case g.has("--dry-run"):
 			e.File = g.Working(name).File
@@ -132,7 +132,7 @@ func (g *git) rm() {
 		if g.Index().File(name, 0).Mode == object.Submodule && !g.has("--cached") {
 			fail.Refuse("removing the submodule '"+name+"'", "")
 		}
-		updates = append(updates, repo.Staged{Entry: object.Entry{Path: name}})
+		updates = append(updates, repo.Staged{Path: name})
 	}
 	g.requireDeletable(pick(g.has("--dry-run", "--cached"), nil, paths))
 	for _, name := range paths {
@@ -254,7 +254,7 @@ func (g *git) move(from, to string) {
 	}
 	var updates []repo.Staged
 	for _, e := range slices.Concat(g.Index().Stages(from), g.Index().Below(from)) {
-		gone := repo.Staged{Entry: object.Entry{Path: e.Path}}
+		gone := repo.Staged{Path: e.Path}
 		e.Path = to + e.Path[len(from):]
 		updates = append(updates, gone, e)
 	}

@@ -171,7 +171,7 @@ func (g *git) applyThreeWay(p *text.Patch, ours *patched) (data []byte, stages [
 	data, clean := g.merger("", "ours", "theirs").Merge(g.M, base, ours.data, theirs)
 	g.tell("Applied patch to '%s' %s.", p.New, pick(clean, "cleanly", "with conflicts"))
 	for i, version := range pick(clean || g.has("--check"), nil, [][]byte{base, ours.data, theirs}) {
-		stages = append(stages, repo.Staged{Entry: object.Entry{Path: p.New, File: object.File{Mode: ours.mode, ID: g.Write(object.KindBlob, version)}}, Stage: uint8(i + 1)})
+		stages = append(stages, repo.Staged{Path: p.New, Mode: ours.mode, ID: g.Write(object.KindBlob, version), Stage: uint8(i + 1)})
 	}
 	return data, stages, true
 }
@@ -202,7 +202,7 @@ func (g *git) writePatched(files []*patched) {
 	var updates []repo.Staged
 	slices.SortStableFunc(files, func(a, b *patched) int { return int(min(a.mode, 1)) - int(min(b.mode, 1)) })
 	for _, f := range files {
-		e := repo.Staged{Entry: object.Entry{Path: f.path}}
+		e := repo.Staged{Path: f.path}
 		if f.mode != 0 && g.has("--index", "--cached", "--3way") {
 			e.File = object.File{Mode: f.mode, ID: g.Write(object.KindBlob, f.data)}
 		}

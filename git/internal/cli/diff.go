@@ -100,7 +100,7 @@ func (d *differ) compareBlobs(revisions []revision) []repo.Change {
 	}
 	var sides [2]repo.Side
 	for i, r := range revisions {
-		sides[i].Entry = object.Entry{Path: r.name, File: object.File{Mode: object.Regular, ID: r.id}}
+		sides[i].Entry = object.Entry{Path: r.name, Mode: object.Regular, ID: r.id}
 		if tree, name, ok := repo.CutPath(r.name); ok && tree != "" {
 			sides[i].Path, sides[i].Mode = name, max(d.Lookup(d.treeNamed(tree), name).Mode, object.Regular)
 		}
@@ -128,7 +128,7 @@ func (d *differ) compareOutside(before, after string) (changes []repo.Change) {
 				fail.Error("Could not access '%s'", e.Path())
 			case e.IsRegular() || e.IsSymlink():
 				mark := d.M.Held()
-				entry := object.Entry{Path: e.Path(), File: object.File{Mode: pick(e.IsSymlink(), object.Symlink, pick(e.Mode&0o100 != 0, object.Executable, object.Regular))}}
+				entry := object.Entry{Path: e.Path(), Mode: pick(e.IsSymlink(), object.Symlink, pick(e.Mode&0o100 != 0, object.Executable, object.Regular))}
 				entry.ID = object.Hash(d.M, object.KindBlob, d.readOutside(entry))
 				d.M.ReleaseTo(mark)
 				d.M.Reserve(600)

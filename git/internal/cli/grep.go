@@ -59,7 +59,7 @@ func (g *git) grep() {
 		}
 		if g.has("--untracked") {
 			for _, path := range g.Scan(repo.Scan{Spec: spec, Others: repo.OtherFiles, SkipSubmodules: true}).Untracked {
-				sides = append(sides, repo.Side{Entry: object.Entry{Path: path, File: object.File{Mode: object.Regular}}, OnDisk: true})
+				sides = append(sides, repo.Side{Path: path, Mode: object.Regular, OnDisk: true})
 			}
 			slices.SortFunc(sides, func(a, b repo.Side) int { return strings.Compare(a.Path, b.Path) })
 		}

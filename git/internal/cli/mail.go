@@ -143,7 +143,7 @@ func (g *git) patchTree(tree object.ID, patch, subject string) object.ID {
 	applier := *g
 	applier.quiet = true
 	result, complaints := applier.patchFiles(patches, func(name string) repo.Side {
-		return repo.Side{Entry: object.Entry{Path: name, File: g.Lookup(tree, name)}}
+		return repo.Side{Path: name, File: g.Lookup(tree, name)}
 	})
 	var edits []object.Entry
 	for _, f := range result.files {

@@ -109,7 +109,7 @@ func (g *git) planPush(refspecs []string, refs []repo.Ref, url string) (plan []*
 		theirs[ref.Name] = ref.ID
 	}
 	add := func(source, typed, name string, id object.ID, force bool) {
-		plan = append(plan, &pushed{Update: remote.Update{Name: name, Old: theirs[name], New: id}, source: source, typed: typed, force: force || g.has("--force")})
+		plan = append(plan, &pushed{Name: name, Old: theirs[name], New: id, source: source, typed: typed, force: force || g.has("--force")})
 	}
 	for _, text := range refspecs {
 		spec := repo.ParseRefspec(text)

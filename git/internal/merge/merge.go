@@ -90,7 +90,7 @@ func Trees(r *repo.Repo, how text.Merger, ancestor, mine, yours object.ID) (resu
 	for _, path := range slices.Sorted(maps.Keys(m.slots)) {
 		for stage, file := range m.slots[path].files {
 			if !m.slots[path].clean && file.Exists() {
-				result.Conflicts = append(result.Conflicts, repo.Staged{Entry: object.Entry{Path: path, File: file}, Stage: uint8(stage + 1)})
+				result.Conflicts = append(result.Conflicts, repo.Staged{Path: path, File: file, Stage: uint8(stage + 1)})
 			}
 		}
 	}

@@ -270,8 +270,8 @@ func (f *ConfigFile) sectionEnd(i int) int {
 
 // RenameSection renames a section or, for an empty name, removes it.
 func (f *ConfigFile) RenameSection(section, name string) (found bool) {
-	for i := len(f.headers) - 1; i >= 0; i-- {
-		if h := f.headers[i]; h.Key == section && name == "" {
+	for i, h := range slices.Backward(f.headers) {
+		if h.Key == section && name == "" {
 			f.splice(h.start, f.sectionEnd(i), "")
 			found = true
 		} else if h.Key == section {

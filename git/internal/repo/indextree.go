@@ -119,7 +119,7 @@ func (x *Index) subtree(dir string, entries []Staged) cachedTree {
 		path, own, rest := cutChild(dir, entries)
 		if entries = rest; isDirectory(path) {
 			below := x.subtree(path, own)
-			children = budget.Append(r.M, children, object.Entry{Path: path[:len(path)-1], File: object.File{Mode: object.Directory, ID: below.id}})
+			children = budget.Append(r.M, children, object.Entry{Path: path[:len(path)-1], Mode: object.Directory, ID: below.id})
 			tree.partial = tree.partial || below.partial
 			continue
 		}

@@ -74,7 +74,7 @@ func (r *Repo) lstat(path string) (vfs.Info, bool) {
 
 // Working returns the version of a path that is in the work tree.
 func (r *Repo) Working(path string) Side {
-	side := Side{Entry: object.Entry{Path: path}, OnDisk: true}
+	side := Side{Path: path, OnDisk: true}
 	if info, ok := r.lstat(path); ok {
 		e := r.Index().Get(path, 0)
 		if e == nil {
@@ -94,7 +94,7 @@ func (r *Repo) Dirty(e *Staged) bool {
 // Stage stores a file of the work tree and returns its entry, which has no file if there is none.
 func (r *Repo) Stage(path string) Staged {
 	defer r.M.ReleaseTo(r.M.Held())
-	e := Staged{Entry: object.Entry{Path: path}, verified: true}
+	e := Staged{Path: path, verified: true}
 	info, ok := r.lstat(path)
 	if ok {
 		e.Mode = r.modeOf(&info, max(r.Index().File(path, 0).Mode, r.Index().File(path, 2).Mode))

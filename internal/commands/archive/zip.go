@@ -26,8 +26,8 @@ type zipOptions struct {
 	level                                           int
 	excluded, included                              []*glob.Pattern
 
-	progress *command.Writer
-	deflater *flate.Writer
+	progress  *command.Writer
+	deflaters [flate.BestCompression + 1]*flate.Writer // by level
 }
 
 var zipCommand = command.Define(command.Spec[zipOptions]{
@@ -248,10 +248,9 @@ func (o *zipOptions) save(c *command.Call, archive string, members []zipMember) 
 
 func (o *zipOptions) write(c *command.Call, to io.Writer, members []zipMember) (err error) {
 	if !o.leveled {
-		o.level = flate.DefaultCompression
+		o.level = 6
 	}
-	c.Reserve(deflaterSize)
-	o.deflater, _ = flate.NewWriter(nil, o.level) // the level is valid
+	c.Reserve(2 * deflaterSize)
 	w := zip.NewWriter(to)
 	for i := 0; i < len(members) && err == nil; i++ {
 		if members[i].path == "" {
@@ -261,6 +260,18 @@ func (o *zipOptions) write(c *command.Call, to io.Writer, members []zipMember) (
 		}
 	}
 	return cmp.Or(err, w.Close())
+}
+
+// deflaterFor raises the level for a tiny file, in which the library's fast levels seek no repeats.
+func (o *zipOptions) deflaterFor(size int) *flate.Writer {
+	level := o.level
+	if size < 128 {
+		level = max(level, 7)
+	}
+	if o.deflaters[level] == nil {
+		o.deflaters[level], _ = flate.NewWriter(nil, level) // the level is valid
+	}
+	return o.deflaters[level]
 }
 
 // store holds a file whole, since it is stored as it is if compression does not make it smaller.
@@ -283,8 +294,9 @@ func (o *zipOptions) store(c *command.Call, w *zip.Writer, m *zipMember) error {
 		packed := stream.NewBuffer(c.Budget)
 		defer packed.Free()
 		c.Step(4096)
-		o.deflater.Reset(packed)
-		if _, err := (meteredWriter{c, o.deflater}).Write(data); cmp.Or(err, o.deflater.Close()) == nil && len(packed.Bytes()) < len(data) {
+		deflater := o.deflaterFor(len(data))
+		deflater.Reset(packed)
+		if _, err := (meteredWriter{c, deflater}).Write(data); cmp.Or(err, deflater.Close()) == nil && len(packed.Bytes()) < len(data) {
 			how = fmt.Sprintf("deflated %.0f", 100-100*float64(len(packed.Bytes()))/float64(len(data)))
 			h.Method, h.ReaderVersion, data = zip.Deflate, 20, packed.Bytes()
 		}

@@ -150,8 +150,8 @@ func (f *finder) describe(verb byte, e *files.Entry) string {
 		}
 		return baseName(e)
 	case 'h':
-		if slash := strings.LastIndexByte(e.Path(), '/'); slash >= 0 {
-			return e.Path()[:slash]
+		if dir, _, found := strings.CutLast(e.Path(), "/"); found {
+			return dir
 		}
 		return "."
 	case 'l':

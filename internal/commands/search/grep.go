@@ -3,6 +3,7 @@ package search
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/whelk-sh/whelk/command"
@@ -369,9 +370,9 @@ func (o *grepOptions) reportEntry(c *command.Call, e *files.Entry, implied bool)
 
 // excluded applies filters, of which the last that matches decides. If none does, the first says what is not wanted.
 func excluded(m *budget.Meter, filters []nameFilter, e *files.Entry) bool {
-	for i := len(filters) - 1; i >= 0; i-- {
-		if e.Depth > 0 && filters[i].pattern.Match(m, e.Name) || e.Depth == 0 && matchesSuffix(m, filters[i].pattern, e.Path()) {
-			return !filters[i].include
+	for _, filter := range slices.Backward(filters) {
+		if e.Depth > 0 && filter.pattern.Match(m, e.Name) || e.Depth == 0 && matchesSuffix(m, filter.pattern, e.Path()) {
+			return !filter.include
 		}
 	}
 	return len(filters) > 0 && filters[0].include

@@ -116,7 +116,7 @@ func openSides(c *command.Call, delimiter byte) (sides [2]side, err error) {
 		if err != nil {
 			return sides, fileError(name, err)
 		}
-		sides[i] = side{Input: command.Input{Reader: in, Name: name}, delimiter: delimiter}
+		sides[i] = side{Reader: in, Name: name, delimiter: delimiter}
 		sides[i].advance(c)
 	}
 	return sides, nil

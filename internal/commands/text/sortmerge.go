@@ -61,7 +61,7 @@ func (s *lineSorter) mergeInputs(c *command.Call) error {
 		if err != nil {
 			return fmt.Errorf("cannot read: %w", fileError(name, err))
 		}
-		inputs[place] = &sortedInput{lineSorter: *s, Input: command.Input{Reader: r, Name: name}, place: place}
+		inputs[place] = &sortedInput{lineSorter: *s, Reader: r, Name: name, place: place}
 	}
 	if s.output == "" {
 		return s.putMerged(c, c.Stdout, inputs)

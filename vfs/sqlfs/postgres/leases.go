@@ -26,7 +26,7 @@ type lease struct {
 }
 
 // unsynced spares a transaction the wait for the disk. A lease that a crash forgets has merely lapsed.
-var unsynced = statement{Statement: sqlfs.Statement{SQL: "SELECT set_config('synchronous_commit', 'off', true)"}}
+var unsynced = statement{SQL: "SELECT set_config('synchronous_commit', 'off', true)"}
 
 // A lease's statements take its workspace, its token and its length in milliseconds.
 const (

@@ -141,10 +141,10 @@ const (
 )
 
 // uncompiled stops the server from compiling a query. It overrates a recursive one, and takes 100 ms to save 1.
-var uncompiled = statement{Statement: sqlfs.Statement{SQL: "SELECT set_config('jit', 'off', true)"}}
+var uncompiled = statement{SQL: "SELECT set_config('jit', 'off', true)"}
 
 func (b *backend) Load(ctx context.Context, request sqlfs.Request, accept func(sqlfs.ID, []byte) error) error {
-	s := statement{Statement: sqlfs.Statement{SQL: loadObjects, Args: []any{request.Workspaces, idList(request.IDs)}}}
+	s := statement{SQL: loadObjects, Args: []any{request.Workspaces, idList(request.IDs)}}
 	if request.Below > 0 {
 		var lists int64
 		if request.Lists {
