@@ -357,7 +357,11 @@ func (c *compiler) line(args []*node) func() {
 	separator, terminator := &m.special[ofs], &m.special[ors]
 	if len(args) == 0 {
 		return func() {
-			m.put(m.wholeLine())
+			if m.stale {
+				m.putFields()
+			} else {
+				m.put(m.line)
+			}
 			m.put(m.toText(terminator.value))
 		}
 	}

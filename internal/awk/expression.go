@@ -86,7 +86,8 @@ func (c *compiler) stored(n *node) func() value {
 		return either(c.condition(n.args[0]), c.stored(n.args[1]), c.stored(n.args[2]))
 	}
 	m, evaluate := c.machine, c.value(n)
-	if n.form != fieldForm && (n.form != callForm || n.text == "sprintf" || c.resultKind(n) != stringKind) {
+	fresh := n.text == "sprintf" || n.text == "toupper" || n.text == "tolower" || n.text == "gensub"
+	if n.form != fieldForm && (n.form != callForm || fresh || c.resultKind(n) != stringKind) {
 		return evaluate
 	}
 	return func() value {

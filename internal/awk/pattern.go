@@ -119,9 +119,13 @@ func (c *compiler) substitution(n *node) func() float64 {
 		replacement, at := with(), target()
 		pattern := p()
 		s, done, start := m.toText(m.load(at)), 0, len(m.scratch)
+		plain := len(replacement) < smallText && !strings.ContainsAny(replacement, `\&`)
 		for begin, end := range m.matches(pattern, s) {
-			m.put(s[done:begin])
-			m.putReplacement(replacement, s[begin:end])
+			if m.put(s[done:begin]); plain {
+				m.put(replacement)
+			} else {
+				m.putReplacement(replacement, s[begin:end])
+			}
 			if count, done = count+1, end; !global {
 				break
 			}

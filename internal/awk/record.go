@@ -66,6 +66,11 @@ func (m *machine) wholeLine() string {
 
 func (m *machine) join() {
 	start := len(m.scratch)
+	m.putFields()
+	m.line, m.stale = m.take(start), false
+}
+
+func (m *machine) putFields() {
 	m.Step(2 * len(m.fields))
 	for i, field := range m.fields {
 		if i > 0 {
@@ -73,7 +78,6 @@ func (m *machine) join() {
 		}
 		m.putValue(field, &m.special[convfmt])
 	}
-	m.line, m.stale = m.take(start), false
 }
 
 const allFields = 1 << 30

@@ -228,6 +228,13 @@ func (p *Pattern) search(m *budget.Meter, s segment, text string, from int) (sta
 		return from + start, from + start + len(plain)
 	}
 	for ; from <= len(text); from += p.width(text[from:]) {
+		if first := &s[0]; first.kind == charClass && len(first.class.ranges) < 8 {
+			passed := from
+			for from < len(text) && text[from] < utf8.RuneSelf && !first.class.holds(rune(text[from]), p.options&Fold != 0) {
+				from++
+			}
+			m.Step(from - passed)
+		}
 		if end = p.forward(m, s, text, from); end >= 0 {
 			return from, end
 		}

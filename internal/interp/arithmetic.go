@@ -150,17 +150,49 @@ func (sh *Shell) evaluate(text string, holes []hole) int64 {
 	sh.descend()
 	c := calculation{sh, text, holes}
 	sh.meter.Scan(len(text))
-	tree, err := arith.Parse(&sh.meter, text)
+	parsed, err := sh.parseExpression(text)
 	var n int64
 	if err != nil {
 		c.fail(err.Problem, err.Token)
 	} else {
-		sh.meter.Reserve(sh.meter.Held() - held) // the stack that its depth may take
-		n = c.value(tree)
+		sh.meter.Reserve(parsed.size) // the stack that its depth may take
+		n = c.value(parsed.tree)
 	}
 	sh.depth--
 	sh.meter.ReleaseTo(held)
 	return n
+}
+
+// expression is a text that was parsed at run time, and the memory that its tree takes.
+type expression struct {
+	tree *arith.Node
+	size int
+}
+
+// A run keeps a few small trees, for a let or an integer variable in a loop.
+const (
+	maxCachedExpressions = 32
+	maxCachedExpression  = 2 << 10
+)
+
+func (sh *Shell) parseExpression(text string) (expression, *arith.Error) {
+	r, held := sh.run, sh.meter.Held()
+	if parsed, ok := r.expressions[text]; ok {
+		return parsed, nil
+	}
+	sh.meter.Reserve(len(text))
+	text = strings.Clone(text) // or the tree would keep all that the text was cut from
+	tree, err := arith.Parse(&sh.meter, text)
+	parsed := expression{tree, sh.meter.Held() - held}
+	if err == nil && parsed.size <= maxCachedExpression {
+		if r.expressions == nil {
+			r.expressions = make(map[string]expression)
+		} else if len(r.expressions) == maxCachedExpressions {
+			clear(r.expressions)
+		}
+		r.expressions[text] = parsed
+	}
+	return parsed, err
 }
 
 func (c *calculation) fail(problem, token string) int64 {

@@ -60,6 +60,7 @@ type Run struct {
 	shells       map[int]*Shell // by process number, for kill
 	lastPID      int
 	patterns     map[patternKey]*glob.Pattern
+	expressions  map[string]expression
 	regexes      []*cachedRegex
 	json         []*cachedJSON
 	started      time.Time // for SECONDS, by the host's clock if there is one

@@ -100,6 +100,14 @@ func (sh *Shell) applyEdit(ed *edit, text string) string {
 func (sh *Shell) substitutePattern(ed *edit, text string) string {
 	e, plain := sh.expander(asText), !strings.ContainsAny(ed.replacement, `\&`)
 	sh.meter.Scan(len(ed.replacement))
+	if old, literal := ed.pattern.Literal(); literal && plain && !ed.empty && ed.operator == "//" {
+		count := strings.Count(text, old)
+		sh.meter.Step(count + len(text)>>4)
+		sh.meter.ReserveEach(count, len(ed.replacement))
+		sh.meter.Reserve(len(text) - count*len(old))
+		sh.meter.Scan(count * len(ed.replacement))
+		return strings.ReplaceAll(text, old, ed.replacement)
+	}
 	for more := true; more; more = ed.operator == "//" && text != "" {
 		start, end := 0, len(text)
 		switch {

@@ -21,13 +21,16 @@ type filter struct {
 	clauses []clause
 	needles []needle
 	words   *dictionary // takes the place of needles
-	run     setRun      // goes before the needles in a search of lines, until it is given up
+	// run goes before the needles in a search of lines, while striding is set.
+	run      setRun
+	striding bool
 	// exact says that the needles are all that the pattern matches.
 	exact     bool
 	minLength int
 	// current is the clause that the needles are for. It is given up when it lets too many lines through in vain.
 	current                 int
 	skipped, wasted, misses int
+	rested                  int // bytes searched since all were given up
 }
 
 const (
@@ -47,10 +50,22 @@ func (re *Regexp) filtered(m *budget.Meter) *filter {
 		if run := longestRun(re.root); run.length >= shortestRun && !f.exact && f.words == nil && (len(f.clauses) == 0 || len(f.clauses[0][0].text) == 1) {
 			f.run = run
 		}
-		f.choose(0)
+		f.restart()
 		re.filter = f
 	}
 	return re.filter
+}
+
+func (f *filter) restart() {
+	f.striding, f.rested = f.run.length > 0, 0
+	f.choose(0)
+}
+
+// rest counts bytes that were searched without the filter. It is tried again after a while, since files differ.
+func (f *filter) rest(n int) {
+	if f.rested += n; f.rested > 256<<10 {
+		f.restart()
+	}
 }
 
 func (f *filter) choose(index int) {
@@ -72,8 +87,8 @@ func (f *filter) missed(skipped, wasted int) {
 	}
 	switch last := f.current == len(f.clauses)-1; {
 	case f.wasted <= f.skipped:
-	case f.run.length > 0:
-		f.run.length = 0
+	case f.striding:
+		f.striding = false
 	case !last || f.wasted > 2*f.skipped:
 		f.choose(f.current + 1)
 	}

@@ -172,6 +172,10 @@ func (re *Regexp) warm(m *budget.Meter, n int) bool {
 
 // Match reports whether text holds a match.
 func (re *Regexp) Match(m *budget.Meter, text []byte) bool {
+	if re.anchored && !re.mayBeEmpty && (len(text) == 0 || !re.leads.has(text[0])) {
+		m.Step(1)
+		return false
+	}
 	if !re.warm(m, len(text)) {
 		return re.search(m, text, 0, true)
 	}
@@ -271,7 +275,7 @@ func (re *Regexp) FindLine(m *budget.Meter, block []byte, from int, terminator b
 		switch {
 		case !warm:
 			at = from
-		case re.filter.run.length > 0:
+		case re.filter.striding:
 			at = re.filter.run.index(m, block, from)
 		case re.filter.useful():
 			at, certain = re.filter.index(m, block, from), re.filter.exact
@@ -279,6 +283,11 @@ func (re *Regexp) FindLine(m *budget.Meter, block []byte, from int, terminator b
 			at = nextLongLine(m, block, from, re.filter.minLength, terminator)
 		default:
 			at, scanned = re.lineDFA(m, terminator).scan(m, block, from), true
+			if at < 0 {
+				re.filter.rest(len(block) - from)
+			} else {
+				re.filter.rest(at - from)
+			}
 		}
 		if at < 0 {
 			break

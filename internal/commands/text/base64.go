@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"encoding/base32"
 	"encoding/base64"
 	"errors"
@@ -17,6 +18,7 @@ type baseOptions struct {
 // baseEncoding turns groups of bytes into groups of characters.
 type baseEncoding struct {
 	appendEncoded           func(dst, src []byte) []byte
+	appendDecoded           func(dst, src []byte) ([]byte, error) // without padding
 	bytes, characters, bits int
 	alphabet                string
 }
@@ -24,8 +26,8 @@ type baseEncoding struct {
 const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 var (
-	base64Command = defineBase("base64", baseEncoding{base64.StdEncoding.AppendEncode, 3, 4, 6, capitals + letters + "0123456789+/"})
-	base32Command = defineBase("base32", baseEncoding{base32.StdEncoding.AppendEncode, 5, 8, 5, capitals + "234567"})
+	base64Command = defineBase("base64", baseEncoding{base64.StdEncoding.AppendEncode, base64.RawStdEncoding.AppendDecode, 3, 4, 6, capitals + letters + "0123456789+/"})
+	base32Command = defineBase("base32", baseEncoding{base32.StdEncoding.AppendEncode, nil, 5, 8, 5, capitals + "234567"})
 )
 
 func defineBase(name string, e baseEncoding) *command.Command {
@@ -97,6 +99,9 @@ func (e *baseEncoding) decode(c *command.Call, in *command.Reader, lenient bool)
 	for piece := range pieces(c, in) {
 		for out = budget.Grow(&c.Meter, out[:0], len(piece)); len(piece) > 0; piece = piece[1:] {
 			if pads == 0 {
+				if d.count == 0 && e.appendDecoded != nil {
+					out, piece = e.appendGroups(out, piece)
+				}
 				if out, piece = d.appendDigits(out, piece); len(piece) == 0 {
 					break
 				}
@@ -121,6 +126,21 @@ func (e *baseEncoding) decode(c *command.Call, in *command.Reader, lenient bool)
 		return errInvalidInput
 	}
 	return nil
+}
+
+// appendGroups leaves to the library the whole groups of a line that has nothing but digits.
+func (e *baseEncoding) appendGroups(out, text []byte) (decoded, rest []byte) {
+	for {
+		line, _, ended := bytes.Cut(text[:min(len(text), 512)], []byte{'\n'})
+		groups := len(line) / e.characters
+		decoded, err := e.appendDecoded(out, line[:groups*e.characters])
+		if groups == 0 || err != nil || len(decoded)-len(out) != groups*e.bytes { // the library skips a carriage return
+			return out, text
+		}
+		if out, text = decoded, text[groups*e.characters:]; ended {
+			return out, text
+		}
+	}
 }
 
 type baseDecoder struct {
