@@ -29,7 +29,7 @@ func Func[In, Out any](id, summary string, f func(context.Context, In) (Out, err
 		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(out)
+		return json.Marshal(&out)
 	}}
 }
 

@@ -19,8 +19,9 @@ func (f *Files) ListAhead(m *budget.Meter, root string, listings func() []vfs.Li
 	if !ok || slices.ContainsFunc(v.table, func(other Mount) bool { return other.Path != root && vfs.Within(other.Path, root) }) {
 		return nil
 	}
-	listed, tag := make(map[string][]vfs.Info), v.tag(root)
-	for batch := range slices.Chunk(listings(), 1024) {
+	wanted := listings()
+	listed, tag := make(map[string][]vfs.Info, len(wanted)), v.tag(root)
+	for batch := range slices.Chunk(wanted, 1024) {
 		for i := range batch {
 			batch[i].Dir = vfs.Join(inner, batch[i].Dir)
 		}

@@ -41,6 +41,9 @@ type attachment struct {
 
 var errTooLarge = errors.New("the result is larger than the run's memory allows")
 
+// epoch lets a call be timed by the monotonic clock alone, which is half the cost of time.Now.
+var epoch = time.Now()
+
 // resultCopies is how many times over a result is held on its way to the script.
 const resultCopies = 3
 
@@ -138,13 +141,13 @@ func (g *Gateway) permit(t *tool, input []byte) error {
 func (g *Gateway) invoke(c *command.Call, t *tool, index int, timeout time.Duration) (json.RawMessage, error) {
 	back := &caller{gateway: g, room: c.Available(), id: t.ID, input: g.Calls[index].Input, timeout: timeout}
 	back.span, _ = interp.SpanOf(c.Shell).(tracing)
-	started := time.Now()
+	started := time.Since(epoch)
 	g.Calls[index].Outcome = Unknown
 	defer func() {
 		back.mutex.Lock()
 		defer back.mutex.Unlock()
 		g.arriving.Add(-back.charged)
-		g.Calls[index].Duration = time.Since(started)
+		g.Calls[index].Duration = time.Since(epoch) - started
 	}()
 	c.Await(back.invoke)
 	switch outcome := &g.Calls[index].Outcome; {

@@ -20,7 +20,10 @@ import (
 type schema struct {
 	node, root jsonvalue.Value
 	depth      int
-	combines   bool
+	// What every check would otherwise look up.
+	combines, hasType, patterned bool
+	properties                   jsonvalue.Value
+	choiceList, required         []jsonvalue.Value
 
 	members   map[string]*schema
 	typeNames []string
@@ -51,8 +54,14 @@ func (s *schema) child(node jsonvalue.Value) *schema {
 			node, _ = node.Member(strings.NewReplacer("~1", "/", "~0", "~").Replace(name))
 		}
 	}
-	combines := slices.ContainsFunc(combinators, func(keyword string) bool { return node.Find(keyword) >= 0 })
-	return &schema{node: node, root: s.root, depth: s.depth + 1, combines: combines}
+	c := &schema{node: node, root: s.root, depth: s.depth + 1}
+	c.combines = slices.ContainsFunc(combinators, func(keyword string) bool { return node.Find(keyword) >= 0 })
+	c.hasType, c.patterned = c.get("type").Kind() != jsonvalue.Null, c.get("patternProperties").Len() > 0
+	c.properties, c.choiceList, c.required = c.get("properties"), c.get("enum").Elements(), c.get("required").Elements()
+	if only, ok := node.Member("const"); ok {
+		c.choiceList = []jsonvalue.Value{only}
+	}
+	return c
 }
 
 func (s *schema) get(keyword string) (value jsonvalue.Value) {
@@ -107,12 +116,10 @@ func (s *schema) types(m *command.Meter) []string {
 }
 
 func (s *schema) choices() []jsonvalue.Value {
-	if s != nil {
-		if only, ok := s.node.Member("const"); ok {
-			return []jsonvalue.Value{only}
-		}
+	if s == nil {
+		return nil
 	}
-	return s.get("enum").Elements()
+	return s.choiceList
 }
 
 func (s *schema) allows(m *command.Meter, typeName string) bool {
@@ -245,7 +252,7 @@ func (s *schema) check(m *command.Meter, v jsonvalue.Value, path string) error {
 	switch {
 	case s.node.Kind() == jsonvalue.False:
 		return problem(path, "is not allowed")
-	case s.get("type").Kind() != jsonvalue.Null && !s.admitsType(m, v):
+	case s.hasType && !s.admitsType(m, v):
 		return problem(path, "must be of type %s, not %.80s", strings.Join(s.types(m), " or "), jsonvalue.Compact(m, v))
 	case choices != nil && !slices.ContainsFunc(choices, func(choice jsonvalue.Value) bool { return jsonvalue.Compare(m, choice, v) == 0 }):
 		return problem(path, "must be one of %.400s, not %.80s", s.outline(m, 1), jsonvalue.Compact(m, v))
@@ -309,7 +316,7 @@ func (s *schema) checkText(m *command.Meter, text, path string) error {
 }
 
 func (s *schema) checkMembers(m *command.Meter, v jsonvalue.Value, path string) error {
-	properties, patterned := s.get("properties"), s.get("patternProperties").Len() > 0
+	properties, patterned := s.properties, s.patterned
 	for i, key := range v.Keys() {
 		declared := properties.Find(key) >= 0
 		if !declared && !patterned && s.get("additionalProperties").Kind() == jsonvalue.False {
@@ -322,7 +329,7 @@ func (s *schema) checkMembers(m *command.Meter, v jsonvalue.Value, path string) 
 			}
 		}
 	}
-	for _, name := range s.get("required").Elements() {
+	for _, name := range s.required {
 		if v.Find(name.Text()) < 0 {
 			return problem(within(path, name.Text()), "is required")
 		}

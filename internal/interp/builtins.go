@@ -3,7 +3,6 @@ package interp
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/whelk-sh/whelk/command"
 )
@@ -110,25 +109,25 @@ func refusedBuiltin(sh *Shell, f *flags, _ []string) int {
 	return sh.refuse(f.name, what, "")
 }
 
-// builtinsByInitial is set in init, since builtins that run commands refer back to it.
-var builtinsByInitial func() *[128][]*builtin
+// builtinsByHash is set in init, since builtins that run commands refer back to it.
+var builtinsByHash [256][]*builtin
 
 func init() {
-	builtinsByInitial = sync.OnceValue(func() (index *[128][]*builtin) {
-		index, table := new([128][]*builtin), builtinTable()
-		for _, name := range refusedBuiltins {
-			table = append(table, builtin{name: name, options: unparsed, run: refusedBuiltin})
-		}
-		for i := range table {
-			index[table[i].name[0]] = append(index[table[i].name[0]], &table[i])
-		}
-		return index
-	})
+	table := builtinTable()
+	for _, name := range refusedBuiltins {
+		table = append(table, builtin{name: name, options: unparsed, run: refusedBuiltin})
+	}
+	for i := range table {
+		bucket := &builtinsByHash[hashOf(table[i].name)]
+		*bucket = append(*bucket, &table[i])
+	}
 }
+
+func hashOf(name string) byte { return name[0] + 29*byte(len(name)) }
 
 func builtinNamed(name string) *builtin {
 	if name != "" {
-		for _, b := range builtinsByInitial()[name[0]&0x7f] {
+		for _, b := range builtinsByHash[hashOf(name)] {
 			if b.name == name {
 				return b
 			}

@@ -53,7 +53,7 @@ func (t *tx) list(path string, names []string, need vfs.Need) ([]vfs.Info, error
 	if err != nil {
 		return nil, translate(err)
 	}
-	found := make([]dirent, 0, max(len(names), 64))
+	found := slices.Grow(make([]dirent, 0, 64), len(names)) // most stay on the stack
 	for _, name := range names {
 		if name != ".." && !strings.Contains(name, "/") {
 			found = append(found, dirent{name: name})

@@ -12,8 +12,7 @@ func (t *tx) List(ctx context.Context, listings []vfs.Listing) {
 	if !ok {
 		return
 	}
-	var below []vfs.Listing
-	var places []int
+	below, places := make([]vfs.Listing, 0, len(listings)), make([]int, 0, len(listings))
 	for i, listing := range listings {
 		if in, err := t.layersOf(ctx, listing.Dir); err == nil && in.lower && !in.upper {
 			below, places = append(below, vfs.Listing{Dir: t.below(listing.Dir), Names: listing.Names}), append(places, i)
