@@ -82,6 +82,9 @@ type Guard interface {
 }
 
 // StateKeeper stores a shell's working directory, variables and functions beside the files, in the same commits.
+//
+// A state is a series of records, each ending in NUL, of which a later overrides an earlier. If another transaction has
+// stored one since State was called, a store that is shared applies to it the records that SetState added and dropped.
 type StateKeeper interface {
 	// State returns what SetState last stored, or nothing.
 	State(ctx context.Context) ([]byte, error)

@@ -3,37 +3,42 @@ package interp
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/whelk-sh/whelk/internal/stream"
 	"github.com/whelk-sh/whelk/internal/vars"
 )
 
-// A shell's state is stored as the script that brings a new shell to it, so the format is Bash itself.
+// A shell's state is stored as the script that brings a new shell to it, so the format is Bash itself. Each of
+// its commands ends in NUL, so that a store can merge what two runs have changed.
 
 // save returns that script. What the shell had from the start, the caller's environment included, is left out.
 func (sh *Shell) save(base []string) []byte {
 	out := stream.NewBuffer(sh.meter.Budget)
 	defer out.Free()
 	initial := sandboxVariables()
-	if dir := sh.workingDirectory(); dir != Workspace {
-		out.PutLine("cd " + sh.quote(dir))
+	record := func(command string) { out.PutString(command + "\n\x00") }
+	if dir := sh.workingDirectory(); dir != Workspace || sh.lookup(nameOldPWD).IsSet() {
+		record("cd " + sh.quote(dir))
 	}
 	if sh.umask != 0o022 {
-		out.PutLine(fmt.Sprintf("umask %03o", uint32(sh.umask)))
+		record(fmt.Sprintf("umask %03o", uint32(sh.umask)))
 	}
 	for _, v := range sh.vars.All(0) {
 		held := sh.meter.Held()
 		text, _ := v.Text()
 		if v != initial.Get(v.Name) && !v.Is(vars.Computed) && vars.IsName(v.Name.Text) && !slices.Contains(base, v.Name.Text+"="+text) {
-			out.PutLine(sh.declaration(v))
+			record(sh.declaration(v))
 		}
 		sh.meter.ReleaseTo(held)
 	}
 	for _, name := range sortedKeys(sh, sh.tables.functions) {
 		f := sh.tables.functions[name]
 		sh.meter.Step(len(f.Text))
-		if out.PutLine("function " + f.String()); f.exported || f.readOnly {
-			out.PutLine(f.declaration())
+		if f.exported || f.readOnly {
+			record("function " + f.String() + "\n" + f.declaration())
+		} else {
+			record("function " + f.String())
 		}
 	}
 	return slices.Clone(out.Bytes())
@@ -43,7 +48,7 @@ func (sh *Shell) save(base []string) []byte {
 func (sh *Shell) load(script string) {
 	std, file := sh.std, sh.file
 	sh.std, sh.file, sh.run.loading = [3]*description{}, "", true
-	sh.guard(func() { sh.runText(script, "", 1) })
+	sh.guard(func() { sh.runText(strings.ReplaceAll(script, "\x00", ""), "", 1) })
 	sh.std, sh.file, sh.run.loading = std, file, false
 	sh.status, sh.flow, sh.lastWord = 0, flowing, ""
 }

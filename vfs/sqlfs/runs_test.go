@@ -4,6 +4,7 @@ package sqlfs_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +22,27 @@ func state(t *testing.T, d *database) {
 	expect(t, other, `greet "${m[k]}"; pwd; echo "[$TOKEN]" $((++n))`, "hi a b\n/workspace/sub\n[] 2\n")
 	expect(t, w, `echo $n`, "2\n")
 	expect(t, d.fresh(), `echo "[$n]"; pwd`, "[]\n/workspace\n")
+}
+
+func overlappingStates(t *testing.T, d *database) {
+	for _, write := range []string{":", "echo > f"} { // the second commits with the files
+		w := d.fresh()
+		other := d.open(t).Workspace(w.Name())
+		run(t, w, "kept=0 both=0 dropped=0 theirsDropped=0")
+		_, err := runAround(t, w, "host.pause; ours=1 both=1; unset dropped; "+write, func() {
+			run(t, other, "theirs=2 both=2; unset theirsDropped; f() { echo f; }; cd /tmp")
+		})
+		must(t, err)
+		expect(t, other, `echo $kept $ours $theirs $both "[$dropped$theirsDropped]" $(f) $PWD`, "0 1 2 1 [] f /tmp\n")
+	}
+	w := d.fresh()
+	run(t, w, ":")
+	var runs sync.WaitGroup
+	for i := range 20 {
+		runs.Go(func() { run(t, w, fmt.Sprintf("v%d=1; %s", i, []string{":", "echo >> f"}[i%2])) })
+	}
+	runs.Wait()
+	expect(t, w, "compgen -v v | wc -l", "20\n")
 }
 
 func atomicAndDryRuns(t *testing.T, d *database) {

@@ -105,6 +105,7 @@ func testDatabase(t *testing.T, d *database) {
 		{"IndexChangesNoAnswer", indexChangesNoAnswer},
 		{"SharedMount", sharedMount},
 		{"State", state},
+		{"OverlappingStates", overlappingStates},
 		{"AtomicAndDryRuns", atomicAndDryRuns},
 		{"CommitBeforeCall", commitBeforeCall},
 		{"Writers", writers},

@@ -2,9 +2,9 @@ package sqlfs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,8 +42,8 @@ type tx struct {
 	search     searches
 	ahead      readAhead
 
-	state    []byte // what SetState was given, with a checksum; nil if it was not called
-	lost     bool   // a commit has failed, and so do the rest until a rollback
+	state    shellState
+	lost     bool // a commit has failed, and so do the rest until a rollback
 	unsealed int64
 	// spilled is the bytes stored ahead of the commit, and dropped those that nothing will refer to after it.
 	spilled, dropped int64
@@ -191,14 +191,14 @@ func (t *tx) spill(ctx context.Context) error {
 func (t *tx) Commit(ctx context.Context) (err error) {
 	if t.lost {
 		err = errLost
-	} else if t.turn != 0 || t.state != nil {
+	} else if t.turn != 0 || t.state.changed {
 		// A deadline that passed now would lose changes that the run is entitled to keep.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTime)
 		defer cancel()
 		if t.turn != 0 {
 			err = t.commitTree(ctx)
-		} else { // this takes no turn, so that a run that only reads files waits for nobody
-			err = t.backend.Run(ctx, t.saveState())
+		} else {
+			err = t.commitState(ctx)
 		}
 	}
 	t.lost = err != nil
@@ -206,32 +206,32 @@ func (t *tx) Commit(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *tx) saveState() Statement {
-	return Statement{SQL: "UPDATE workspaces SET state = $2, used_at = $3 WHERE id = $1", Args: []any{t.row.id, t.state, timestamp()}}
-}
-
 func (t *tx) commitTree(ctx context.Context) error {
 	if err := t.sealTree(ctx); err != nil {
 		return err
 	}
-	encoded, stored := t.encode(), false
-	if bytes.Equal(encoded, t.row.tree) && t.state == nil {
+	encoded := t.encode()
+	if bytes.Equal(encoded, t.row.tree) && !t.state.changed {
 		return nil
 	}
 	if t.spilled == 0 {
 		t.collection = t.row.collection
 	}
-	update := Statement{
-		SQL: `UPDATE workspaces SET tree = $2, garbage = garbage + $3, used_at = $4, state = CASE WHEN $5 = 0 THEN state ELSE $6 END
-			WHERE id = $1 AND name IS NOT NULL AND tree = $7 AND fence = $8 AND collection = $9 RETURNING garbage`,
-		Args: []any{t.row.id, encoded, t.dropped - t.spilled, timestamp(), int64(len(t.state)), t.state, t.row.tree, t.row.fence, t.collection},
-		Into: []any{&t.row.garbage}, Row: func() { stored = true },
+	update := func(old, merged []byte) (stored bool, err error) {
+		err = t.flush(ctx, Statement{
+			SQL: `UPDATE workspaces SET tree = $2, garbage = garbage + $3, used_at = $4, state = CASE WHEN $5 = 0 THEN state ELSE $6 END
+				WHERE id = $1 AND name IS NOT NULL AND tree = $7 AND fence = $8 AND collection = $9 AND ($5 = 0 OR state = $10) RETURNING garbage`,
+			Args: []any{t.row.id, encoded, t.dropped - t.spilled, timestamp(), int64(len(merged)), merged, t.row.tree, t.row.fence, t.collection, old},
+			Into: []any{&t.row.garbage}, Row: func() { stored = true },
+		})
+		return stored, err
 	}
-	if err := t.flush(ctx, update); err != nil {
-		return err
-	}
-	if !stored {
-		return ErrFenced
+	if t.state.changed {
+		if err := t.withState(ctx, update); err != nil {
+			return err
+		}
+	} else if stored, err := update(nil, nil); !stored || err != nil {
+		return cmp.Or(err, ErrFenced)
 	}
 	t.row.tree, t.base, t.dropped = encoded, t.tree, 0
 	if t.spilled = 0; t.openFiles > 0 { // a draft may have chunks that nothing refers to yet
@@ -258,7 +258,10 @@ func (t *tx) end(ctx context.Context, kept bool) {
 		}
 		t.spilled = 0
 	}
-	t.state, t.unsealed = nil, 0
+	if kept && t.state.changed {
+		t.state.given = t.state.set
+	}
+	t.state.set, t.state.changed, t.unsealed = nil, false, 0
 	t.release(ctx)
 }
 
@@ -286,19 +289,4 @@ func (t *tx) fileClosed() {
 		t.backend.Unlock(context.Background(), t.hold)
 		t.hold, t.spilled = 0, 0
 	}
-}
-
-func (t *tx) State(ctx context.Context) ([]byte, error) {
-	if t.state != nil {
-		return verify(t.state, ID{})
-	}
-	if err := t.read(ctx); err != nil || len(t.row.state) == 0 {
-		return nil, err
-	}
-	return verify(t.row.state, ID{})
-}
-
-func (t *tx) SetState(_ context.Context, state []byte) error {
-	t.state = appendChecksum(slices.Clip(state), ID{})
-	return nil
 }
