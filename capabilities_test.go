@@ -83,6 +83,19 @@ func TestCapabilityInputAndOutput(t *testing.T) {
 	s.expect("echo.text --message usable", "usable\n")
 }
 
+func TestJoinedAndFilteredCapabilities(t *testing.T) {
+	second := capability.NewSet(raw("echo.text", mirror), raw("more.one", mirror), raw("more.secret", mirror))
+	granted := capability.Filter(capability.Join(testTools(), second), func(id string) bool { return id != "more.secret" })
+	s := newShell(t, whelk.Config{Capabilities: granted})
+	s.expect(`echo.text --message first; more.one --n 1; cap --list 'more.*' | cut -f1`, "first\n{\"n\":1}\nmore.one\n")
+	if result := s.run("more.secret || cap more.secret"); result.ExitCode != 127 || len(result.Calls) > 0 {
+		t.Error(result.Text())
+	}
+	if _, err := granted.Invoke(t.Context(), "more.secret", nil); !errors.Is(err, capability.ErrNotFound) || granted.IsGranted(t.Context(), "more.secret") {
+		t.Errorf("the filter let a call through: %v", err)
+	}
+}
+
 func TestNoBuiltInNameLooksLikeACapability(t *testing.T) {
 	newShell(t, whelk.Config{Commands: optional(), Clock: time.Now}).expect(`compgen -c | grep -E '.[._-].'; compgen -c | grep -c '^grep$'`, "1\n")
 }

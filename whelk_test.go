@@ -201,6 +201,29 @@ func TestMountsAndSharedStores(t *testing.T) {
 	}
 }
 
+func TestReadOnlyStoreRefusesEveryChange(t *testing.T) {
+	store := memfs.New()
+	writer := newShell(t, whelk.Config{FS: store})
+	writer.expect("mkdir d; echo needle > d/f; ln -s d/f l", "(no output)\n")
+	const survey = "find . -printf '%p %m %T@\\n'; cat l; grep -r needle ."
+	before := writer.run(survey).Text()
+	reader := newShell(t, whelk.Config{FS: vfs.ReadOnly(store)})
+	for _, script := range []string{"echo x > l", "mkdir e", "ln -s a b", "ln d/f g", "rm l", "rm -r d", "mv d e", "cp -r d e", "chmod 600 d/f", "touch d/f", "sed -i d d/f"} {
+		if result := reader.run(script); result.ExitCode == 0 || !strings.Contains(result.Stderr, "Read-only file system") {
+			t.Errorf("%s: %s", script, result.Text())
+		}
+	}
+	reader.expect(survey, before)
+}
+
+func TestEdgeLimitsRunEverydayScripts(t *testing.T) {
+	s := newShell(t, whelk.Config{Limits: whelk.EdgeLimits()})
+	s.expect("seq 100000 > f; sort -rn f | gzip | gunzip | jq -s length; awk '{ s += $1 % 2 } END { print s }' f; zip -q z f; unzip -p z.zip | wc -l", "100000\n50000\n100000\n")
+	if result := s.run("for ((i = 0; i < 20000; i++)); do :; done"); !strings.Contains(result.Stderr, "loops=10000") {
+		t.Error(result.Text())
+	}
+}
+
 func TestStdinIsOneCursor(t *testing.T) {
 	newShell(t, whelk.Config{}).expect("read a; read b | :; (read c; echo $c); cat; echo $a", "3\n4\n1\n", whelk.WithStdin(io.MultiReader(strings.NewReader("1\n2\n3"), strings.NewReader("\n4\n"))))
 }

@@ -167,6 +167,27 @@ func TestCancellationAndCaps(t *testing.T) {
 	})
 }
 
+func TestClosingTellsWhatARunDid(t *testing.T) {
+	started := make(chan struct{})
+	s := server.New(server.Config{Policy: server.Policy{Allowed: func(string, string) bool { return true }},
+		Shell: withTool(func(ctx context.Context) {
+			close(started)
+			<-ctx.Done()
+		})})
+	web := httptest.NewServer(s.Handler(access))
+	t.Cleanup(web.Close)
+	go func() {
+		<-started
+		_ = s.Close()
+	}()
+	c := connect(t, web.URL, "a", "", nil)
+	got := c.call(t.Context(), map[string]any{"command": "echo before; do.it; sleep 20; echo after"})
+	if !strings.Contains(got, "before") || !strings.Contains(got, "not undone: do.it") || strings.Contains(got, "after\n") {
+		t.Error(got)
+	}
+	c.expect("echo more", "shutting down")
+}
+
 func TestExpiryIsReported(t *testing.T) {
 	c := connect(t, serve(t, 1, server.Config{IdleTimeout: time.Millisecond}), "a", "", nil)
 	for {

@@ -83,19 +83,22 @@ func TestGateway(t *testing.T) {
 	events, plain := httptest.NewServer(mockHandler(false)), httptest.NewServer(mockHandler(true))
 	t.Cleanup(events.Close)
 	t.Cleanup(plain.Close)
+	tools := mock()
+	older := httptest.NewServer(sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return tools }, nil))
+	t.Cleanup(older.Close)
 	t.Setenv("PRIVATE", "p")
 	file := filepath.Join(t.TempDir(), "tools.json")
 	if err := os.WriteFile(file, fmt.Appendf(nil, "\uFEFF"+`{"mcpServers":{"whelk":{"command":"whelk","args":["mcp"]},
 		"stdio":{"command":%q,"env":{"GIVEN":"${PRIVATE}${UNSET_HERE:-d}"}},"events":{"url":%q},"plain":{"url":%q},
-		"broken":{"command":"${UNSET_HERE}"}}}`, os.Args[0], events.URL, plain.URL), 0o600); err != nil {
+		"older":{"type":"sse","url":%q},"broken":{"command":"${UNSET_HERE}"}}}`, os.Args[0], events.URL, plain.URL, older.URL), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	servers, err := mcp.ReadConfig(file)
-	if err != nil || len(servers) != 4 {
+	if err != nil || len(servers) != 5 {
 		t.Fatal(servers, err)
 	}
 	expect := shellOver(t, mcp.Config{Servers: servers})
-	for _, s := range []string{"stdio", "events", "plain"} {
+	for _, s := range []string{"stdio", "events", "plain", "older"} {
 		expect(s+".structured; "+s+".text", ordered+"\n"+ordered+"\n")
 		expect(s+".fail", "[stderr]\n"+s+".fail: it broke\n[exit code 1]")
 		expect("f=$("+s+".image); echo ${f##*.} $(<$f)", "png pixels\n")

@@ -242,7 +242,7 @@ func (g *git) updateRef() {
 		fail.Fatal("%s: not a valid SHA1", g.arg(1, ""))
 	}
 	if old, _ := g.Resolve(g.arg(2, "")); len(g.args) == 3 && old != g.Ref(g.args[0]) {
-		fail.Fatal("update_ref failed for ref '%s': is at %s but expected %s", g.args[0], g.Ref(g.args[0]), old)
+		fail.Fatal("update_ref failed for ref '%[1]s': cannot lock ref '%[1]s': is at %s but expected %s", g.args[0], g.Ref(g.args[0]), old)
 	}
 	g.UpdateRef(g.arg(0, ""), id, g.value("-m"))
 }

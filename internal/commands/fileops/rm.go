@@ -93,7 +93,7 @@ func (o *remover) removeTree(c *command.Call, root string) {
 			stuck = e.Depth + 1
 			return files.Continue
 		case e.IsDir() && !e.Leaving:
-			if stuck = min(stuck, e.Depth); !o.askEach || confirm(c, "descend into directory "+command.Quote(e.Path())) {
+			if stuck = min(stuck, e.Depth); !o.askEach || isEmptyDir(c, e.Path()) || confirm(c, "descend into directory "+command.Quote(e.Path())) {
 				return files.Continue
 			}
 		case !e.Leaving || stuck <= e.Depth:
@@ -104,6 +104,12 @@ func (o *remover) removeTree(c *command.Call, root string) {
 		}
 		return files.Prune
 	})
+}
+
+func isEmptyDir(c *command.Call, path string) bool {
+	defer c.ReleaseTo(c.Held())
+	entries, err := c.Files.ReadDir(&c.Meter, path, 0)
+	return err == nil && len(entries) == 0
 }
 
 func (o *remover) removeEntry(c *command.Call, name string, info *vfs.Info) bool {

@@ -103,8 +103,13 @@ func breakLoop(c *command.Call, node *tsortNode, mark int) *tsortNode {
 	for ; node.mark != mark; node = blocker(node) {
 		node.mark = mark
 	}
-	c.Warnf("%s", node.name)
+	defer c.ReleaseTo(c.Held())
+	var loop []*tsortNode
 	for n := blocker(node); n != node; n = blocker(n) {
+		loop = budget.Append(&c.Meter, loop, n)
+	}
+	c.Warnf("%s", node.name)
+	for _, n := range slices.Backward(loop) {
 		c.Warnf("%s", n.name)
 	}
 	node.placed = true
