@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -175,7 +176,7 @@ func (p *printer) expand(format string, c *object.Commit) string {
 			value, pad = pad.apply(value), padding{}
 		}
 		if magic == "-" && value == "" {
-			out = out[:len(strings.TrimRight(string(out), "\n"))]
+			out = bytes.TrimRight(out, "\n")
 		} else if magic != "-" && value != "" {
 			value = strings.Replace(magic, "+", "\n", 1) + value
 		}
@@ -204,6 +205,9 @@ func (pad padding) apply(value string) string {
 func (p *printer) placeholder(text string, c *object.Commit, pad *padding) (string, int) {
 	if text == "" {
 		return "", 0
+	}
+	if strings.Contains("sbf(", text[:1]) { // these go through the message, however little they give
+		p.M.Step(len(c.Message))
 	}
 	switch letter := text[0]; letter {
 	case '%', 'n':
@@ -242,6 +246,8 @@ func (p *printer) placeholder(text string, c *object.Commit, pad *padding) (stri
 		return pick(text[1] == 's', p.logged.Why, p.selector(text[1] == 'd')), 2
 	case '(':
 		if atom, _, closed := strings.Cut(text[1:], ")"); closed && strings.HasPrefix(atom+":", "trailers:") {
+			p.M.Step(len(atom))
+			p.M.ReserveEach(len(atom), 8)
 			return trailers(c.Message, atom), len(atom) + 2
 		}
 		fallthrough
@@ -253,12 +259,12 @@ func (p *printer) placeholder(text string, c *object.Commit, pad *padding) (stri
 
 // trailers is the value of %(trailers), with its options.
 func trailers(message, atom string) string {
-	var keys []string
+	keys, valueOnly := make(map[string]bool), false
 	_, options, _ := strings.Cut(atom, ":")
 	for option := range strings.SplitSeq(options, ",") {
 		if key, ok := strings.CutPrefix(option, "key="); ok {
-			keys = append(keys, strings.ToLower(strings.TrimSuffix(key, ":")))
-		} else if option != "" && option != "valueonly" {
+			keys[strings.ToLower(strings.TrimSuffix(key, ":"))] = true
+		} else if valueOnly = valueOnly || option == "valueonly"; option != "" && option != "valueonly" {
 			fail.Refuse("the placeholder %("+atom+")", "")
 		}
 	}
@@ -266,8 +272,8 @@ func trailers(message, atom string) string {
 	wanted := false
 	for line := range strings.Lines(trailerBlock(message)) {
 		if key, value, _ := strings.Cut(line, ":"); line[0] != ' ' && options != "" {
-			wanted = keys == nil || slices.Contains(keys, strings.ToLower(key))
-			line = pick(slices.Contains(strings.Split(options, ","), "valueonly"), "", key+": ") + strings.TrimLeft(value, " ")
+			wanted = len(keys) == 0 || keys[strings.ToLower(key)]
+			line = pick(valueOnly, "", key+": ") + strings.TrimLeft(value, " ")
 		}
 		b.WriteString(pick(wanted || options == "", line, ""))
 	}
