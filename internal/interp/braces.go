@@ -77,7 +77,9 @@ func (b *braces) parse(start, end int, marks []int, depth int) (pieces []piece) 
 		}
 		if ok {
 			b.sh.meter.Reserve(256 * len(bounds))
-			b.plain = b.plain && !p.letters // between Z and a lie a bracket and a backslash
+			if end := p.first + int64(p.count-1)*p.step; p.letters && (p.first >= 'a') != (end >= 'a') {
+				b.plain = false // between Z and a lie a bracket and a backslash
+			}
 			pieces = append(pieces, piece{text: b.text[start:marks[i]]}, p)
 			start, i = marks[last]+1, last
 		}

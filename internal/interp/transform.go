@@ -92,9 +92,11 @@ func (sh *Shell) applyEdit(ed *edit, text string) string {
 	case '@':
 		return sh.convert(operator[1], text)
 	}
-	return sh.recase(text, ed.operator[0], len(ed.operator) == 2, func(char string) bool {
-		return ed.empty || ed.pattern.Match(&sh.meter, char)
-	})
+	var chosen func(char string) bool
+	if !ed.empty {
+		chosen = func(char string) bool { return ed.pattern.Match(&sh.meter, char) }
+	}
+	return sh.recase(text, ed.operator[0], len(ed.operator) == 2, chosen)
 }
 
 func (sh *Shell) substitutePattern(ed *edit, text string) string {
@@ -165,6 +167,13 @@ func (e *expander) addReplacement(replacement, match string) {
 
 // recase changes the case of the first character, or all, that chosen accepts: ^ raises, a comma lowers and ~ swaps.
 func (sh *Shell) recase(text string, how byte, all bool, chosen func(char string) bool) string {
+	if all && chosen == nil && how != '~' && isASCII(text) {
+		sh.meter.Reserve(len(text))
+		if sh.meter.Step(1 + len(text)>>1); how == '^' {
+			return strings.ToUpper(text)
+		}
+		return strings.ToLower(text)
+	}
 	e, bytewise := sh.expander(asText), sh.bytewise(text)
 	for more := text != ""; more; more = all && text != "" {
 		r, size := utf8.DecodeRuneInString(text)
