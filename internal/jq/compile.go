@@ -286,8 +286,10 @@ func (c *compiler) primary(t *gojq.Term, at context) *node {
 		return c.collect(c.query(t.Array.Query, at.inner()))
 	case gojq.TermTypeUnary:
 		return c.unary(t.Unary, at.inner())
-	case gojq.TermTypeFormat, gojq.TermTypeString:
-		return c.text(t.Str, t.Format, at.inner())
+	case gojq.TermTypeFormat:
+		return c.formatter(t.Format)
+	case gojq.TermTypeString:
+		return c.text(t.Str, at.inner())
 	case gojq.TermTypeIf:
 		return c.conditional(t.If, at)
 	case gojq.TermTypeTry:
@@ -350,7 +352,7 @@ func (c *compiler) subscript(target *node, index *gojq.Index, optional bool, at 
 	case index.Name != "":
 		return c.pipe(target, c.field(index.Name, optional))
 	case index.Str != nil:
-		return c.lookUp(target, c.text(index.Str, "", at), optional)
+		return c.lookUp(target, c.text(index.Str, at), optional)
 	case index.IsSlice:
 		layout := c.Heap.NewLayout("start", "end")
 		return c.lookUp(target, c.combine([]*node{bound(index.Start), bound(index.End)}, func(_ value, bounds []value) (value, error) {
@@ -360,17 +362,18 @@ func (c *compiler) subscript(target *node, index *gojq.Index, optional bool, at 
 	return c.lookUp(target, bound(index.Start), optional)
 }
 
-// text compiles a string, or a format without one.
-func (c *compiler) text(s *gojq.String, format string, at context) *node {
+// formatter compiles a name such as @csv.
+func (c *compiler) formatter(name string) *node {
+	c.permit(name, 0)
+	return c.apply(func(m *machine, in value) (value, error) { return m.format(in, jsonvalue.Text(name[1:])) })
+}
+
+func (c *compiler) text(s *gojq.String, at context) *node {
 	var formatter *node
-	if format != "" {
-		c.permit(format, 0)
-		formatter = c.apply(func(m *machine, in value) (value, error) { return m.format(in, jsonvalue.Text(format[1:])) })
+	if s.Format != "" {
+		formatter = c.formatter(s.Format)
 	}
-	switch {
-	case s == nil:
-		return formatter
-	case s.Queries == nil:
+	if s.Queries == nil {
 		return constant(c.Heap.String(s.Str))
 	}
 	parts := c.queries(s.Queries, at)
@@ -401,7 +404,7 @@ func (c *compiler) object(members []*gojq.ObjectKeyVal, at context) *node {
 		case member.KeyQuery != nil:
 			key = c.key(member.KeyQuery, at)
 		case member.KeyString != nil:
-			key = c.text(member.KeyString, "", at)
+			key = c.text(member.KeyString, at)
 		case isVariable && member.Val != nil:
 			key = c.variable(member.Key, at)
 		case isVariable:

@@ -215,7 +215,7 @@ func (p *patternCompiler) pattern(pattern *gojq.Pattern) (all matcher) {
 		case member.KeyQuery != nil:
 			key = p.key(member.KeyQuery, p.at)
 		case member.KeyString != nil:
-			key = p.text(member.KeyString, "", p.at)
+			key = p.text(member.KeyString, p.at)
 		case isVariable:
 			inner = p.store(member.Key)
 		}
