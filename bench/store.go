@@ -47,11 +47,14 @@ func timeDatabase(name, cli, scratch, db string, open func(context.Context, stri
 		fmt.Print(string(must(exec.Command("time", "-f", step[0]+": %e s, %M KiB of memory", cli, step[0], "--db", db, step[1]).CombinedOutput())))
 	}
 	check(exec.Command("diff", "-r", "--no-dereference", sources, copied).Run())
+	// A toolchain from the module cache is read-only, and so are its copies.
+	check(exec.Command("chmod", "-R", "u+w", copied).Run())
 	database := must(open(ctx, db))
 	defer database.Close()
 	shell := must(whelk.New(whelk.Config{Root: database.Workspace("default")}))
 	timeSearches(cli, db, sources, shell)
-	timeRuns(shell)
+	mustRun(shell, "chmod -R u+w .")
+	timeRuns(shell, database.Workspace("default"))
 	timeReplica(cli, db)
 	timeSnapshots(database.Workspace("large"))
 }
@@ -90,12 +93,13 @@ func mustRun(shell *whelk.Shell, script string) {
 	}
 }
 
-func timeRuns(shell *whelk.Shell) {
+func timeRuns(shell *whelk.Shell, workspace *sqlfs.Workspace) {
 	fmt.Printf("\n| Run | ms |\n|---|--:|\n")
 	for _, script := range []string{
 		"head -3 net/http/server.go", "echo line >> /tmp/log", "for i in {1..1000}; do echo $i$RANDOM > /tmp/f$i; done",
 		"find . -name '*.s' | wc -l", "cp -r . /tmp/copy && rm -r /tmp/copy",
 	} {
+		check(workspace.Collect(context.Background())) // so that each pays only for its own garbage
 		fmt.Printf("| `%s` | %s |\n", strings.ReplaceAll(script, "|", `\|`), milliseconds(measure(func(int) { mustRun(shell, script) })))
 	}
 }
