@@ -16,6 +16,7 @@ type record struct {
 	fields          []value
 	assigned, stale bool
 	joiner          string // OFS at the last assignment
+	fieldFormat     cell   // CONVFMT at the last assignment
 	held            int    // bytes charged for texts outside the buffer
 
 	lastNamed int // the highest field that the program names by number
@@ -76,7 +77,7 @@ func (m *machine) putFields() {
 		if i > 0 {
 			m.put(m.joiner)
 		}
-		m.putValue(field, &m.special[convfmt])
+		m.putValue(field, &m.fieldFormat)
 	}
 }
 
@@ -154,6 +155,7 @@ func (m *machine) setFieldCount(n int) {
 		m.fields = append(m.fields, input(""))
 	}
 	m.fields, m.stale, m.joiner = m.fields[:n], true, m.toText(m.special[ofs].value)
+	m.fieldFormat.value = m.special[convfmt].value
 }
 
 func (m *machine) setField(i int, v value) {

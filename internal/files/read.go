@@ -219,6 +219,13 @@ func (f *Files) ReadDir(m *budget.Meter, path string, need vfs.Need) ([]vfs.Info
 	return f.view.readDir(m, at.path, at.info.Mode, need)
 }
 
+// IsEmptyDir reports whether a directory has no entries.
+func (f *Files) IsEmptyDir(m *budget.Meter, path string) (bool, error) {
+	defer m.ReleaseTo(m.Held())
+	entries, err := f.ReadDir(m, path, 0)
+	return err == nil && len(entries) == 0, err
+}
+
 const infoSize = 96
 
 func (v *View) readDir(m *budget.Meter, dir string, mode fs.FileMode, need vfs.Need) ([]vfs.Info, error) {

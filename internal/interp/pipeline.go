@@ -74,7 +74,7 @@ func (sh *Shell) runStages(stages []syntax.Command) {
 		jobs = append(jobs, child.launch(j))
 	}
 	// Bash opens a later stage's output before an earlier one gets to read, as in `sort f | tee f`.
-	if slices.ContainsFunc(stages[1+truth(onlyPrints(stages[0])):], opensOutput) {
+	if slices.ContainsFunc(stages[1:], opensOutput) {
 		for _, j := range jobs[1:] {
 			j.task.Hurry()
 		}
@@ -100,16 +100,6 @@ func (sh *Shell) runStages(stages []syntax.Command) {
 	for i := last; i >= 0 && sh.status == 0 && sh.has(optPipefail); i-- {
 		sh.status = statuses[i]
 	}
-}
-
-// onlyPrints reports whether a stage is an echo or a printf that looks at no file.
-func onlyPrints(stage syntax.Command) bool {
-	c, ok := stage.(*syntax.Simple)
-	return ok && len(c.Words) > 0 && (c.Words[0].Value == "echo" || c.Words[0].Value == "printf") && !slices.ContainsFunc(c.Words, func(w *syntax.Word) bool {
-		return !w.Plain && slices.ContainsFunc(w.Parts, func(p syntax.Part) bool {
-			return !p.Quoted || p.Kind != syntax.Literal && p.Kind != syntax.Variable
-		})
-	})
 }
 
 func opensOutput(stage syntax.Command) bool {

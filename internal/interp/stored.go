@@ -48,9 +48,30 @@ func (sh *Shell) save(base []string) []byte {
 func (sh *Shell) load(script string) {
 	std, file := sh.std, sh.file
 	sh.std, sh.file, sh.run.loading = [3]*description{}, "", true
-	sh.guard(func() { sh.runText(strings.ReplaceAll(script, "\x00", ""), "", 1) })
+	sh.guard(func() { sh.runText(sh.latestRecords(script), "", 1) })
 	sh.std, sh.file, sh.run.loading = std, file, false
 	sh.status, sh.flow, sh.lastWord = 0, flowing, ""
+}
+
+// latestRecords joins the commands of a stored script. A merged one can declare a name twice, and the later
+// declaration must not inherit the earlier one's elements or attributes.
+func (sh *Shell) latestRecords(script string) string {
+	sh.meter.Scan(len(script))
+	sh.meter.ReserveEach(strings.Count(script, "\x00")+1, 4*wordSize)
+	records, latest := strings.Split(script, "\x00"), make(map[string]int)
+	for i, record := range records {
+		sh.meter.Step(8)
+		subject, _, _ := strings.Cut(record, "\n") // a function's first line has only its name
+		if flagged, ok := strings.CutPrefix(subject, "declare "); ok {
+			_, assignment, _ := strings.Cut(flagged, " ")
+			subject, _, _ = strings.Cut(assignment, "=")
+		}
+		if earlier, ok := latest[subject]; ok {
+			records[earlier] = ""
+		}
+		latest[subject] = i
+	}
+	return sh.join(records, "")
 }
 
 func loadingTarget(name string) target {

@@ -103,8 +103,9 @@ func (sh *Shell) substitutePattern(ed *edit, text string) string {
 	e, plain := sh.expander(asText), !strings.ContainsAny(ed.replacement, `\&`)
 	sh.meter.Scan(len(ed.replacement))
 	if old, literal := ed.pattern.Literal(); literal && plain && !ed.empty && ed.operator == "//" {
+		sh.meter.Scan(len(text))
 		count := strings.Count(text, old)
-		sh.meter.Step(count + len(text)>>4)
+		sh.meter.Step(count)
 		sh.meter.ReserveEach(count, len(ed.replacement))
 		sh.meter.Reserve(len(text) - count*len(old))
 		sh.meter.Scan(count * len(ed.replacement))

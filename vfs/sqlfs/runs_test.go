@@ -20,7 +20,8 @@ func state(t *testing.T, d *database) {
 	run(t, w, `mkdir sub; cd sub; n=1; declare -A m=([k]='a b'); greet() { echo "hi $1"; }`, whelk.WithEnv(map[string]string{"TOKEN": "secret"}))
 	other := d.open(t).Workspace(w.Name())
 	expect(t, other, `greet "${m[k]}"; pwd; echo "[$TOKEN]" $((++n))`, "hi a b\n/workspace/sub\n[] 2\n")
-	expect(t, w, `echo $n`, "2\n")
+	expect(t, w, `echo $n; function a=b { echo b; }; function a=c { echo c; }`, "2\n")
+	expect(t, other, `'a=b'; 'a=c'`, "b\nc\n")
 	expect(t, d.fresh(), `echo "[$n]"; pwd`, "[]\n/workspace\n")
 }
 
@@ -29,11 +30,11 @@ func overlappingStates(t *testing.T, d *database) {
 		w := d.fresh()
 		other := d.open(t).Workspace(w.Name())
 		run(t, w, "kept=0 both=0 dropped=0 theirsDropped=0")
-		_, err := runAround(t, w, "host.pause; ours=1 both=1; unset dropped; "+write, func() {
-			run(t, other, "theirs=2 both=2; unset theirsDropped; f() { echo f; }; cd /tmp")
+		_, err := runAround(t, w, "host.pause; ours=1 both=1 text=2+2; g() { echo ours; }; unset dropped; "+write, func() {
+			run(t, other, "theirs=2 both=(2 2); declare -i text=0; unset theirsDropped; f() { echo f; }; g() { :; }; readonly -f g; cd /tmp")
 		})
 		must(t, err)
-		expect(t, other, `echo $kept $ours $theirs $both "[$dropped$theirsDropped]" $(f) $PWD`, "0 1 2 1 [] f /tmp\n")
+		expect(t, other, `echo $kept $ours $theirs ${both[@]} $text "[$dropped$theirsDropped]" $(f) $(g) $PWD`, "0 1 2 1 2+2 [] f ours /tmp\n")
 	}
 	w := d.fresh()
 	run(t, w, ":")

@@ -93,7 +93,7 @@ func (o *remover) removeTree(c *command.Call, root string) {
 			stuck = e.Depth + 1
 			return files.Continue
 		case e.IsDir() && !e.Leaving:
-			if stuck = min(stuck, e.Depth); !o.askEach || isEmptyDir(c, e.Path()) || confirm(c, "descend into directory "+command.Quote(e.Path())) {
+			if stuck = min(stuck, e.Depth); !o.askEach || mayDescend(c, e.Path()) {
 				return files.Continue
 			}
 		case !e.Leaving || stuck <= e.Depth:
@@ -106,10 +106,9 @@ func (o *remover) removeTree(c *command.Call, root string) {
 	})
 }
 
-func isEmptyDir(c *command.Call, path string) bool {
-	defer c.ReleaseTo(c.Held())
-	entries, err := c.Files.ReadDir(&c.Meter, path, 0)
-	return err == nil && len(entries) == 0
+func mayDescend(c *command.Call, dir string) bool {
+	empty, _ := c.Files.IsEmptyDir(&c.Meter, dir) // the walk reports what cannot be read
+	return empty || confirm(c, "descend into directory "+command.Quote(dir))
 }
 
 func (o *remover) removeEntry(c *command.Call, name string, info *vfs.Info) bool {

@@ -55,12 +55,11 @@ func (f *finder) isEmpty(e *files.Entry) bool {
 	if !e.IsDir() {
 		return e.IsRegular() && f.stat(e) && e.Size == 0
 	}
-	defer f.c.ReleaseTo(f.c.Held())
-	entries, err := f.c.Files.ReadDir(&f.c.Meter, e.RealPath(), 0)
+	empty, err := f.c.Files.IsEmptyDir(&f.c.Meter, e.RealPath())
 	if err != nil {
 		f.c.Errorf("%s: %w", command.Curly(e.Path()), err)
 	}
-	return err == nil && len(entries) == 0
+	return empty
 }
 
 // builder returns what makes a predicate of one argument, or nil.
